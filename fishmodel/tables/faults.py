@@ -1,0 +1,82 @@
+"""Why some rows of an expression have no value, in words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fishmodel.arrays import Floats, Ints
+from fishmodel.dsl.syntax import Column, Expr
+from fishmodel.errors import InputError, listing
+from fishmodel.tables.cells import Kind, View
+from fishmodel.tables.sheet import Origin, shown
+from fishmodel.tables.spelling import PLAIN, SENTINELS, plain, text_of
+
+
+@dataclass(frozen=True)
+class Fault:
+    """It is reported only if its rows are needed. A failed calculation has the kind NUMBER."""
+
+    kind: Kind
+    error: Callable[[Ints], InputError]
+
+
+def cell_fault(kind: Kind, column: Column, view: View, origin: Origin) -> Fault:
+    def error(rows: Ints) -> InputError:
+        reading, headers = view.cells.reading, view.cells.headers
+        texts = list(dict.fromkeys(reading.typed[view.index[rows]]))
+        name, cells, place = column.name, listing(map(shown, texts), 3), origin.where(rows)
+        if headers:
+            place += f", under {listing(dict.fromkeys(headers[i] for i in view.rows[rows] % len(headers)), 3)}"
+        as_labels = f"if {name} holds labels, list it under data.text"
+        if kind == Kind.MISSING:
+            cause = f"{name} is missing" + (f" ({cells})" if any(texts) else "")
+            fix = f"fill it in, or leave such rows out with data.rows: not missing({column})"
+            fix += f"; {as_labels}" if any(texts) and reading.is_text else ""
+        elif reading.is_text:
+            cause, fix = f"{name} holds text ({cells}) where numbers are needed", "use a numeric column here"
+        elif kind == Kind.DOUBTFUL:
+            cause = f"{name} has {cells}, which cannot safely be read as a number"
+            fix = f"{_notation_fix(texts[0])}; {as_labels}"
+        else:
+            cause = f"{name} is a column of numbers, but has {cells}"
+            fix = f"correct the cell; if it means a missing value, list it under data.missing; {as_labels}"
+        return InputError(f"{place}: {cause}", fix, column.span)
+
+    return Fault(kind, error)
+
+
+def _notation_fix(text: str) -> str:
+    if PLAIN.fullmatch(text) and float(text) in SENTINELS:
+        return f"set data.missing to [{text}] if it marks a missing value, or to [NA] if it is a real one"
+    readings = [
+        f'data.decimal: "{mark}" reads it as {number}' for mark in ".," if (number := plain(text, mark, None))
+    ] + [
+        f'data.thousands: "{mark}" reads it as {number}'
+        for mark in ",. '\u2019"
+        if mark in re.sub(r"\s", " ", text)
+        and (number := plain(text, "," if "," in text.replace(mark, "") or mark == "." else ".", mark))
+        and number != text
+    ]
+    usable = [reading for reading in readings if not PLAIN.fullmatch(text) or np.isfinite(float(text))]
+    return "; ".join(usable) or "write a plain, finite number, without units or signs such as < and %"
+
+
+def calculation_fault(expr: Expr, operands: list[tuple[Expr, Floats]], origin: Origin) -> Fault:
+    def error(rows: Ints) -> InputError:
+        values = {str(operand): text_of(numbers[rows[0]]) for operand, numbers in operands}
+        given = " and ".join(f"{name} is {value}" for name, value in values.items() if not PLAIN.fullmatch(name))
+        cause = f"{origin.where(rows)}: {expr} has no finite value" + (f" where {given}" if given else "")
+        fix = "correct the data, change the expression, or leave these rows out with data.rows"
+        return InputError(cause, fix, expr.span)
+
+    return Fault(Kind.NUMBER, error)
+
+
+def spelling_error(expr: Expr, spellings: dict[str, str], fix: str = "spell them alike") -> InputError:
+    """`spellings` says where each of some lookalike labels is."""
+    places = " and ".join(f"{shown(label)} ({place})" for label, place in spellings.items())
+    return InputError(f"{expr} has labels that differ only in case or spacing: {places}", fix, expr.span)

@@ -1,0 +1,124 @@
+"""Each kind of source, read into a Sheet."""
+
+from __future__ import annotations
+
+import os
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from fishmodel.dsl.spec import DataSpec
+from fishmodel.errors import InputError, listing, suggest
+from fishmodel.tables import limits
+from fishmodel.tables.delimited import read_delimited
+from fishmodel.tables.layout import find_table
+from fishmodel.tables.sheet import Origin, Sheet
+from fishmodel.tables.spelling import matches, text_of
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+
+def read(source: Source, data: DataSpec) -> Sheet:
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source, "the data frame")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a {type(source).__name__} is not a table", "pass a path or a pandas DataFrame")
+    path = Path(source)
+    with opening(path):
+        return _READERS.get(path.suffix.lower(), read_delimited)(path, data)
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    try:
+        if not path.is_file():
+            files = [file.name for file in path.parent.glob("*" + path.suffix) if file.is_file()]
+            cause = f"{path} is not a file" if path.exists() else f"there is no file {path}"
+            raise InputError(cause, suggest(path.name, files) if files else "check the path")
+        limits.check_bytes(path.name, path.stat().st_size)
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}", "check the path and its permissions") from None
+
+
+@contextmanager
+def _parsing(path: Path, kind: str) -> Iterator[None]:
+    """The libraries fail on a damaged file with errors of any class."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        fix = "save it again, as CSV if need be, under a name whose ending says what it is"
+        raise InputError(f"{path.name} cannot be read as {kind} ({error})", fix) from None
+
+
+def _from_frame(frame: pd.DataFrame, source: str) -> Sheet:
+    if frame.columns.nlevels > 1:
+        raise InputError(f"{source} has several levels of column names", "give each column one name")
+    limits.check_shape(source, *frame.shape)
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    columns = [column.array.copy() for _, column in frame.items()]
+    return Sheet(Origin(source, np.arange(len(frame)) + 1, "row"), [text_of(name) for name in frame.columns], columns)
+
+
+def _read_workbook(path: Path, data: DataSpec) -> Sheet:
+    from python_calamine import CalamineWorkbook
+
+    with _parsing(path, "a workbook"):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                limits.check_bytes(path.name, sum(part.file_size for part in archive.infolist()))
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            if data.sheet is None:
+                names = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+            elif not (names := matches(data.sheet, names)):
+                cause = f"{path.name} has no sheet {data.sheet}"
+                raise InputError(cause, suggest(data.sheet, book.sheet_names), data.span)
+            if len(names) > 1:
+                fix = "name one with data.sheet, or save it in a file of its own"
+                raise InputError(f"{path.name} has several sheets: {listing(names)}", fix, data.span)
+            sheet = book.get_sheet_by_name(names[0])
+            limits.check_shape(path.name, sheet.height - 1, sheet.width)
+            grid = np.array(sheet.to_python(), dtype=object).reshape(sheet.height, sheet.width)
+    lines = np.arange(len(grid)) + 1 + (sheet.start or (0, 0))[0]
+    return find_table(grid, Origin(f"{path.name}, sheet {names[0]}", lines, "row"), data.header)
+
+
+def _read_parquet(path: Path, data: DataSpec) -> Sheet:
+    from fastparquet import ParquetFile
+
+    with _parsing(path, "Parquet"), path.open("rb") as stream:
+        file = ParquetFile(stream)
+        limits.check_shape(path.name, file.count(), len(file.columns))
+        return _from_frame(file.to_pandas(), path.name)
+
+
+def _read_rds(path: Path, data: DataSpec) -> Sheet:
+    import rdata
+
+    with _parsing(path, "an .rds file"), warnings.catch_warnings(action="ignore"):
+        frame = rdata.read_rds(path)
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{path.name} does not hold a data frame", "in R, use saveRDS(as.data.frame(x), file)")
+    return _from_frame(frame, path.name)
+
+
+def _refuse_workspace(path: Path, data: DataSpec) -> Sheet:
+    raise InputError(f"{path.name} is an R workspace, not one table", 'in R, use saveRDS(x, "x.rds")')
+
+
+_READERS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], _read_workbook),
+    **dict.fromkeys([".parquet", ".pq"], _read_parquet),
+    **dict.fromkeys([".rdata", ".rda"], _refuse_workspace),
+    ".rds": _read_rds,
+}
