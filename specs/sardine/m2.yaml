@@ -1,0 +1,9 @@
+title: Simulated sardine landings, autoregressive errors
+extends: m1.yaml
+responses:
+  artisanal:
+    errors: ar1(year | country, start=1985)
+  industrial:
+    errors: ar1(year | country, start=1985)
+priors:
+  rho: uniform(-1, 1)

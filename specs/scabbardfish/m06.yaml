@@ -1,0 +1,5 @@
+title: Simulated black scabbardfish hauls, a spatial field
+extends: base.yaml
+responses:
+  catch:
+    formula: . ~ 1 + matern(lon, lat)
