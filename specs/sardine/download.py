@@ -43,7 +43,7 @@ def main(copy: Path | None, output: io.BufferedWriter) -> None:
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise click.ClickException(f"{copy or URL} is not the authors' file: its SHA-256 should be {SHA256}")
     table = landings(content)
-    output.write(table.to_csv(index=False, lineterminator="\n").encode())
+    output.write(table.to_csv(index=False, float_format="%.15g", lineterminator="\n").encode())
     click.echo(f"Wrote {len(table)} rows to {output.name}; pass it to fishmodel with --data.", err=True)
 
 

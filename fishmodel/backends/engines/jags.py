@@ -23,7 +23,7 @@ from fishmodel.backends.engines.processes import Command, chain_pool, cpu_second
 
 # What JAGS prints when all is well
 CHATTER = re.compile(
-    r"^ *(Welcome to|JAGS is free|Loading module|Reading \w+ file|Compiling \w+ graph|Resolving undeclared|Allocating"
+    r"^ *(Welcome to|JAGS is free|Loading module: .*: ok$|Reading \w+ file|Compiling \w+ graph|Resolving undeclared|Allocating"
     r"|Graph information|(Uno|O)bserved stochastic|Total graph|Initializing|Adapt|Updating|NOTE: Stopping|Dumping"
     r"|Deleting model|Model not in adaptive|-*\| \d+$|[*+]+( +\d+%)?$).*",
     re.MULTILINE,
@@ -134,9 +134,12 @@ def run_jags(job: Job, *, progress: bool, cores: int | None = None) -> Chains:
             runs = [threads.submit(pool.run, chain, command, folder) for chain, command in enumerate(commands, 1)]
             outputs = [run.result() or "" for run in runs]
         draws, import_seconds = zip(*(driver.read(folder, chain) for chain in job.chain_ids), strict=True)
+    # The program carries on after a module that it cannot load, or a monitor that it cannot set.
+    if "Loading module" in _complaints(outputs[0]):
+        raise failure("JAGS lacks a module", _complaints(outputs[0]))
     values = {}
     for name in job.monitors:
-        if name not in draws[0]:  # the program carries on after a monitor that it cannot set
+        if name not in draws[0]:
             raise failure(f"JAGS returned no draws of {name}", _complaints(outputs[0]))
         array = np.stack([chain[name] for chain in draws])
         values[name] = array.reshape(array.shape[:2]) if array[0, 0].size == 1 else array

@@ -52,7 +52,7 @@ def script(job: Job, chains: Sequence[int], stem: str) -> str:
     lines = [
         *(f"load {module}" for module in job.jags_modules),
         'model in "model.jags"',
-        'data in "data.R"',
+        *(['data in "data.R"'] if any(map(np.size, job.data.values())) else []),  # JAGS refuses an empty file
         f"compile, nchains({len(chains)})",
         *(f'parameters in "inits_{chain}.R", chain({slot})' for slot, chain in enumerate(chains, 1)),
         "initialize",

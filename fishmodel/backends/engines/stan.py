@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import re
 import tempfile
 from pathlib import Path
@@ -66,7 +67,7 @@ def run_stan(job: Job, *, progress: bool, cores: int | None = None) -> Chains:
             except (RuntimeError, ValueError) as error:
                 raise failure("Stan could not sample", str(error)) from error
         values, stats = _read(fit, job)
-    versions = {"cmdstan": cmdstan.version, "cmdstanpy": cmdstanpy.__version__}
+    versions = {"cmdstan": cmdstan.version, "cmdstanpy": importlib.metadata.version("cmdstanpy")}
     return Chains(values, stats, compile_seconds, cpu_seconds() - start, versions, adapted=True)
 
 
