@@ -156,9 +156,9 @@ def _refined(rim: Floats, points: Floats, min_angle: float) -> Mesh:
     work = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.NOT_ALLOWED, 0.0)
     # Without points beyond it, slivers form along the rim's straight sides, and CDT cannot split those sides.
     surround = 3 * np.abs(rim).max() * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-    work.insert_vertices(np.vstack([rim, points, surround]).data)
+    work.insert_vertices(np.vstack([rim, points, surround]))  # type: ignore[call-overload, unused-ignore]
     around = np.arange(len(rim), dtype=np.uintc)
-    work.insert_edges(np.column_stack([around, np.roll(around, -1)]).data)
+    work.insert_edges(np.column_stack([around, np.roll(around, -1)]))  # type: ignore[call-overload, unused-ignore]
     outside = work.collect_outer_triangles()
     work.refine_triangles(MAX_NODES, cdt.RefinementCriterion.SMALLEST_ANGLE, np.radians(min_angle), outside, GRAIN)
     work.finalize_triangulation(outside)
