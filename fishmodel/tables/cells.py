@@ -61,7 +61,10 @@ class Cells:
 
     @cached_property
     def reading(self) -> Reading:
-        index, distinct = pd.factorize(self.raw)
+        try:
+            index, distinct = pd.factorize(self.raw)
+        except TypeError:  # cells that hold lists
+            index, distinct = pd.factorize(np.array([str(cell) for cell in self.raw], dtype=object))
         cells = [*distinct.tolist(), ""]  # the index of a null is -1
         typed = np.array([spelling.text_of(cell) for cell in cells], dtype=object)
         numbers = self._numbers(typed, written=np.array([isinstance(cell, str) for cell in cells]))
@@ -94,7 +97,7 @@ class Cells:
         conventions = self.conventions
         if stated := conventions.decimal or {".": ",", ",": "."}.get(conventions.thousands or ""):
             return stated
-        sure, unsure = spelling.decimal_marks(texts)
+        sure, unsure = spelling.decimal_marks(spelling.ungrouped(text, conventions.thousands) for text in texts)
         if sure or not unsure:
             return "," if sure == {","} else "."
         return conventions.usual_decimal()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
@@ -43,7 +42,7 @@ FUNCTIONS: dict[str, Callable[..., Floats | float]] = {
     "sin": np.sin,
     "cos": np.cos,
     "pi": lambda: np.pi,
-    "min": lambda *values: reduce(np.minimum, values),
-    "max": lambda *values: reduce(np.maximum, values),
+    "min": np.minimum,
+    "max": np.maximum,
     "boxcox": _boxcox,
 }

@@ -62,7 +62,9 @@ def _table(sheet: Sheet, data: DataSpec, conventions: Conventions, headers: dict
     text = _declared_text(sheet, data)
     rows = np.arange(len(sheet.origin.lines))
     columns = {
-        name: View(Cells(raw, conventions, name in text or raw.dtype == "category", headers.get(name, ())), rows)
+        name: View(
+            Cells(raw, conventions, name in text or isinstance(raw, pd.Categorical), headers.get(name, ())), rows
+        )
         for name, raw in zip(sheet.names, sheet.columns, strict=True)
     }
     return Table(Scope(sheet.origin, columns, data.derive, partial=conventions.partial)).with_row_numbers()

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import lzma
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,6 +25,8 @@ from fishmodel.tables.sheet import Origin, Sheet
 from fishmodel.tables.spelling import matches, text_of
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+_R_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 
 
 def read(source: Source, data: DataSpec) -> Sheet:
@@ -49,12 +54,12 @@ def opening(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _parsing(path: Path, kind: str) -> Iterator[None]:
-    """The libraries fail on a damaged file with errors of any class."""
+    """The libraries fail on a damaged file with errors of any class; a Rust panic is not even an Exception."""
     try:
         yield
-    except InputError:
+    except (InputError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:
         fix = "save it again, as CSV if need be, under a name whose ending says what it is"
         raise InputError(f"{path.name} cannot be read as {kind} ({error})", fix) from None
 
@@ -70,7 +75,7 @@ def _from_frame(frame: pd.DataFrame, source: str) -> Sheet:
 
 
 def _read_workbook(path: Path, data: DataSpec) -> Sheet:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, CellError
 
     with _parsing(path, "a workbook"):
         if zipfile.is_zipfile(path):
@@ -79,34 +84,60 @@ def _read_workbook(path: Path, data: DataSpec) -> Sheet:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             if data.sheet is None:
-                names = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+                names = [
+                    name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height
+                ] or names[:1]
             elif not (names := matches(data.sheet, names)):
                 cause = f"{path.name} has no sheet {data.sheet}"
                 raise InputError(cause, suggest(data.sheet, book.sheet_names), data.span)
             if len(names) > 1:
                 fix = "name one with data.sheet, or save it in a file of its own"
                 raise InputError(f"{path.name} has several sheets: {listing(names)}", fix, data.span)
-            sheet = book.get_sheet_by_name(names[0])
+            sheet = book.get_sheet_by_name(names[0], load_merged_cells=False)
             limits.check_shape(path.name, sheet.height - 1, sheet.width)
-            grid = np.array(sheet.to_python(), dtype=object).reshape(sheet.height, sheet.width)
+            rows = sheet.to_python(preserve_errors=True)  # or #DIV/0! would read as an empty cell
+    cells = [cell.value if isinstance(cell, CellError) else cell for row in rows for cell in row]
+    grid = np.array(cells, dtype=object).reshape(sheet.height, sheet.width)
     lines = np.arange(len(grid)) + 1 + (sheet.start or (0, 0))[0]
     return find_table(grid, Origin(f"{path.name}, sheet {names[0]}", lines, "row"), data.header)
 
 
 def _read_parquet(path: Path, data: DataSpec) -> Sheet:
-    from fastparquet import ParquetFile
+    from arro3.core import DataType
+    from arro3.io import read_parquet
 
-    with _parsing(path, "Parquet"), path.open("rb") as stream:
-        file = ParquetFile(stream)
-        limits.check_shape(path.name, file.count(), len(file.columns))
-        return _from_frame(file.to_pandas(), path.name)
+    with _parsing(path, "Parquet"):
+        if not path.read_bytes().endswith(b"PAR1"):  # arro3 would print a panic
+            raise ValueError("it is cut short, or of another kind")
+        reader = read_parquet(path)
+        schema = reader.schema
+        cells: list[list[object]] = [[] for _ in schema.names]
+        for batch in reader:
+            limits.check_shape(path.name, len(cells[0]) + batch.num_rows, len(cells))
+            for column, part in zip(cells, batch.columns, strict=True):
+                column += part.to_pylist()
+        columns = [
+            pd.Series(column, name=name, dtype="category" if DataType.is_dictionary(kind) else None)
+            for name, kind, column in zip(schema.names, schema.types, cells, strict=True)
+            if not name.startswith("__index_level_")
+        ]
+        return _from_frame(pd.concat(columns, axis=1), path.name)
 
 
 def _read_rds(path: Path, data: DataSpec) -> Sheet:
-    import rdata
+    from rdata import conversion, parser
 
-    with _parsing(path, "an .rds file"), warnings.catch_warnings(action="ignore"):
-        frame = rdata.read_rds(path)
+    classes = {
+        **conversion.DEFAULT_CLASS_MAP,
+        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D"),
+        "POSIXct": lambda seconds, _: pd.to_datetime(seconds, unit="s"),
+    }
+    with _parsing(path, "an .rds file"), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        # Unpacked here, since rdata would unpack without limit.
+        unpack = _R_COMPRESSIONS.get(file.peek(2)[:2])
+        content = (unpack(file) if unpack else file).read(limits.MAX_BYTES + 1)
+        limits.check_bytes(path.name, len(content))
+        frame = conversion.convert(parser.parse_data(content, extension=".rds"), classes)
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{path.name} does not hold a data frame", "in R, use saveRDS(as.data.frame(x), file)")
     return _from_frame(frame, path.name)

@@ -78,13 +78,18 @@ def decimal_marks(texts: Iterable[str]) -> tuple[set[str], set[str]]:
     return sure, unsure
 
 
+def ungrouped(text: str, thousands: str | None) -> str:
+    """Without the marks between groups of three digits; a space stands for spaces of every width."""
+    if not thousands:
+        return text
+    mark = r"\s" if thousands.isspace() else re.escape(thousands)
+    groups = re.match(rf"[-+\u2212]?[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+(?![0-9])", text)
+    return re.sub(mark, "", groups[0]) + text[groups.end() :] if groups else text
+
+
 def plain(text: str, decimal: str | None, thousands: str | None) -> str | None:
     """A number rewritten with a decimal point and no grouping; None if it is no number in this notation."""
-    text = text.replace("\u2212", "-")
-    if thousands:
-        group = r"\s" if thousands.isspace() else re.escape(thousands)
-        if grouped := re.match(rf"[-+]?[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+(?![0-9])", text):
-            text = re.sub(group, "", grouped[0]) + text[grouped.end() :]
+    text = ungrouped(text, thousands).replace("\u2212", "-")
     if decimal != "." and "." in text:
         return None
     text = text.replace(",", ".") if decimal == "," else text

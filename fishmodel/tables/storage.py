@@ -7,6 +7,7 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -56,8 +57,9 @@ def restore(data: DataSpec, path: str | os.PathLike[str]) -> Table:
 def _stored(view: View) -> Labels:
     """A text column that could pass for numbers has a guard on every cell."""
     reading, index = view.cells.reading, view.index
-    all_guarded = reading.is_text and np.isin(reading.kinds[index], (Kind.NUMBER, Kind.DOUBTFUL)).any()
-    texts = [GUARD + text if text and (all_guarded or text[0] == GUARD) else guarded(text) for text in reading.labels]
+    kinds = set(np.unique(reading.kinds[index]))
+    all_guarded = reading.is_text and kinds - {Kind.MISSING} != {Kind.WORD}
+    texts = [GUARD + text if all_guarded or text[:1] == GUARD else guarded(text) for text in reading.labels]
     stored: Labels = np.array(texts, dtype=object)[index]
     return stored
 
@@ -65,18 +67,17 @@ def _stored(view: View) -> Labels:
 def _restored(texts: Labels) -> Cells:
     index, distinct = pd.factorize(texts)
     labels = np.array([guarded(text.removeprefix(GUARD)) for text in distinct], dtype=object)
-    filled = distinct != ""
-    all_guarded = bool(filled.any()) and all(text[0] == GUARD for text in distinct[filled])
+    all_guarded = all(text[:1] == GUARD for text in distinct)
     return Cells(labels[index], replace(EXACT, text_is_pure=True), declared_text=all_guarded)
 
 
 def _write(frame: pd.DataFrame, path: Path) -> None:
     header = [guarded(str(name)) for name in frame.columns]
-    texts = [header, *(column for _, column in frame.items() if column.dtype == object)]
+    texts = [header, *(column.tolist() for _, column in frame.items() if not pd.api.types.is_numeric_dtype(column))]
     # Where lists are separated by semicolons, a spreadsheet would start a new cell inside unquoted text.
     quote_all = any(_OTHER_SEPARATORS.search("".join(map(str, each))) for each in texts)
+    quoting: Literal[0, 2] = csv.QUOTE_NONNUMERIC if quote_all else csv.QUOTE_MINIMAL
     try:
-        quoting = csv.QUOTE_NONNUMERIC if quote_all else csv.QUOTE_MINIMAL
         frame.to_csv(path, header=header, index=False, quoting=quoting, lineterminator="\n", compression=None)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}", "choose another path") from None
