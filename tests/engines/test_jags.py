@@ -90,7 +90,8 @@ def test_the_written_script_gives_the_same_draws_in_bare_jags(driver, tmp_path, 
 
 
 def test_warm_up_runs_even_when_no_sampler_adapts(driver):
-    job = Job("model { a ~ dnorm(0, 1) }", {}, [{}], ["a"], warmup=0, draws=15, thin=1, seed=1)
+    conjugate = "model { a ~ dnorm(0, 1) \n y ~ dnorm(a, 1) }"
+    job = Job(conjugate, {"y": 1}, [{}], ["a"], warmup=0, draws=15, thin=1, seed=1)
     whole = run_jags(job, progress=False)
     tail = run_jags(replace(job, warmup=10, draws=5), progress=False)
     assert np.array_equal(tail.values["a"], whole.values["a"][:, 10:]) and tail.adapted

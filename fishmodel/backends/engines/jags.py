@@ -23,9 +23,9 @@ from fishmodel.backends.engines.processes import Command, chain_pool, cpu_second
 
 # What JAGS prints when all is well
 CHATTER = re.compile(
-    r"^ *(Welcome to|JAGS is free|Loading module: .*: ok$|Reading \w+ file|Compiling \w+ graph|Resolving undeclared|Allocating"
-    r"|Graph information|(Uno|O)bserved stochastic|Total graph|Initializing|Adapt|Updating|NOTE: Stopping|Dumping"
-    r"|Deleting model|Model not in adaptive|-*\| \d+$|[*+]+( +\d+%)?$).*",
+    r"^ *(Welcome to|JAGS is free|Loading module: .*: ok$|Reading \w+ file|Compiling \w+ graph|Resolving undeclared"
+    r"|Allocating|Graph information|(Uno|O)bserved stochastic|Total graph|Initializing|Adapt|Updating|NOTE: Stopping"
+    r"|Dumping|Deleting model|Model not in adaptive|-*\| \d+$|[*+]+( +\d+%)?$).*",
     re.MULTILINE,
 )
 
