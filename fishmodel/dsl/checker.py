@@ -10,7 +10,17 @@ from fishmodel.dsl.document import Item, Mapping, Scalar
 from fishmodel.dsl.outline import Outline
 from fishmodel.dsl.priors import read_prior
 from fishmodel.dsl.responses import read_responses
-from fishmodel.dsl.spec import CorrelationSpec, DataSpec, FitSpec, Longer, MeshSpec, PriorSpec, SpaceSpec, Spec
+from fishmodel.dsl.spec import (
+    CorrelationSpec,
+    DataSpec,
+    FitSpec,
+    Longer,
+    MeshSpec,
+    PriorSpec,
+    ResponseSpec,
+    SpaceSpec,
+    Spec,
+)
 from fishmodel.dsl.values import Value
 from fishmodel.errors import InputError
 
@@ -26,7 +36,8 @@ class Checker:
             found = root.values.get(name)
             return found if isinstance(found, Mapping) else Mapping(root.span)
 
-        responses, blocks, found = (), self.correlations(section("correlations")), len(self.problems.found)
+        responses: tuple[ResponseSpec, ...] = ()
+        blocks, found = self.correlations(section("correlations")), len(self.problems.found)
         with self.problems.gather():
             responses = read_responses(section("responses"), self.outline)
         if len(self.problems.found) == found and self.outline.is_sound("responses"):

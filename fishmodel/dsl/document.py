@@ -50,7 +50,14 @@ class Scalar:
 
     @property
     def span(self) -> Span:
-        return self.locate(0, len(self.text))
+        return self.source.span(self.offsets[0], self.offsets[-1])
+
+    def slice(self, start: int, end: int) -> Scalar:
+        return Scalar(self.text[start:end], self.source, self.offsets[start : end + 1])
+
+    def standing_for(self, text: str) -> Scalar:
+        """Other text, which errors cite at this place."""
+        return Scalar(text, self.source, [self.offsets[0]] * len(text) + [self.offsets[-1]])
 
     def locate(self, start: int, end: int) -> Span:
         return self.source.span(self.offsets[start], self.offsets[max(start, end - 1)] + 1)

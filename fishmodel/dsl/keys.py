@@ -86,8 +86,8 @@ SPACE = Section(
 )
 RESPONSE = Section(
     {
-        "rows": (EXPRESSION, "The condition that picks this response's rows from a long table."),
         "formula": (_code("y ~ 1 + x + (1 | g)", ". ~ . + ar1(year)"), "response ~ terms, as in R and lme4."),
+        "rows": (EXPRESSION, "The condition that picks this response's rows from a long table."),
         "family": (_code(*LINKS), "The response's distribution; gaussian by default."),
         "link": (_code(*sorted({link for links in LINKS.values() for link in links})), "The family's link."),
         "errors": (_code("ar1(year | g)"), "A process that replaces a gaussian response's independent noise."),

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from fishmodel.dsl import refusals
 from fishmodel.dsl.document import Item, Mapping, Null, Scalar, Sequence
 from fishmodel.dsl.keys import SPEC, Named, Section, Shape, shape_of
+from fishmodel.dsl.parsing import LITERAL
 from fishmodel.dsl.values import Value
 from fishmodel.errors import InputError, Problems, Span, suggest
 
@@ -25,9 +27,8 @@ class Outline:
         if isinstance(item, Scalar) and not item.text:
             return Mapping(item.span)
         if not isinstance(item, Mapping):
-            key = next(iter(shape.keys)) if isinstance(shape, Section) else "name"
-            key = "formula" if path[:1] == ("responses",) and isinstance(shape, Section) else key
-            fix = f"write indented lines such as {key}: ..., with a space after the colon and no leading dash"
+            example = next(iter(shape.keys)) if isinstance(shape, Section) else "name"
+            fix = f"write indented lines such as {example}: ..., with a space after the colon and no leading dash"
             raise InputError(f"{'.'.join(path) or 'a spec'} needs keys and values", fix, item.span)
         result = Mapping(item.span)
         for written, value in item.values.items():
@@ -64,8 +65,8 @@ class Outline:
         return item
 
     def is_sound(self, *path: str) -> bool:
-        """Whether nothing at or under `path` was left out, so that a key absent there was really never written."""
-        return not any(place[: len(path)] == path for place in self.damaged)
+        """Whether nothing that bears on `path` was left out, so that a key absent there was really never written."""
+        return not any(place and place[: len(path)] == path[: len(place)] for place in self.damaged)
 
 
 def duplicate(name: str, first: Span, second: Span) -> InputError:
@@ -73,9 +74,10 @@ def duplicate(name: str, first: Span, second: Span) -> InputError:
 
 
 def _cut_at_comma(item: Item) -> bool:
-    if not isinstance(item, Scalar) or item.text.count("(") <= item.text.count(")"):
+    if not isinstance(item, Scalar) or not item.source.text.startswith(",", item.offsets[-1]):
         return False
-    return item.source.text.startswith(",", item.offsets[-1])
+    code = re.sub(LITERAL, "", item.text)
+    return code.count("(") > code.count(")")
 
 
 def _entry(key: Scalar, shape: Section | Named, path: tuple[str, ...]) -> tuple[str, Shape]:

@@ -9,14 +9,14 @@ from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from fishmodel.dsl.document import Scalar
 from fishmodel.dsl.limits import MAX_EXPRESSION_NESTING
-from fishmodel.dsl.quoting import QUOTED, quote, unquote
+from fishmodel.dsl.quoting import KEYWORDS, quote, unquote
 from fishmodel.dsl.refusals import misspelling
 from fishmodel.dsl.syntax import Bar, Binary, Call, Column, Dot, Expr, Items, Number, Text, Unary
 from fishmodel.errors import InputError, Span
 from fishmodel.grammar import expression_parser
 
 Branch = Tree[Token]
-LITERAL = rf"""{QUOTED}|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+LITERAL = "|".join(rf"{mark}(?:[^{mark}\\\n]|\\.)*{mark}?" for mark in "`\"'")  # closed or not
 _NEXT_WORD = re.compile(r"\w{1,40}|.", re.DOTALL)
 
 
@@ -25,19 +25,28 @@ def expression_tree(scalar: Scalar) -> Expr:
 
 
 def formula_tree(scalar: Scalar) -> tuple[Expr, Expr]:
-    left, right = parse(expression_parser(), scalar, "formula").children
+    left, right = branches(parse(expression_parser(), scalar, "formula"))
     return _Builder(scalar).build(left), _Builder(scalar).build_sum(right)
 
 
-def parse(parser: Lark, scalar: Scalar, start: str) -> Branch:
+def branches(tree: Branch) -> list[Branch]:
+    return [child for child in tree.children if isinstance(child, Tree)]
+
+
+def parse(parser: Lark, scalar: Scalar, start: str, usage: str = "") -> Branch:
+    """`usage` is the fix to offer where no better one is known."""
     try:
         return parser.parse(scalar.text, start=start)
     except UnexpectedInput as error:
         ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-        raise (_early_end(scalar, start) if ended else _stray(scalar, error.pos_in_stream or 0)) from None
+        if ended:
+            raise _early_end(scalar, start, usage) from None
+        expected = error.expected if isinstance(error, UnexpectedToken) else getattr(error, "allowed", ())
+        in_expression = {"SIGN", "TIMES", "NUMBER"} & set(expected)
+        raise _stray(scalar, error.pos_in_stream or 0, "" if in_expression else usage) from None
 
 
-def _early_end(scalar: Scalar, start: str) -> InputError:
+def _early_end(scalar: Scalar, start: str, usage: str) -> InputError:
     text = re.sub(LITERAL, lambda match: "_" * len(match[0]), scalar.text).rstrip()
     opened: list[int] = []
     for bracket in re.finditer(r"[][()]", text):
@@ -51,13 +60,17 @@ def _early_end(scalar: Scalar, start: str) -> InputError:
     if start == "formula" and "~" not in text:
         return InputError("a formula needs a ~", "write response ~ terms", scalar.span)
     span = scalar.locate(max(len(text) - 1, 0), len(text))
-    return InputError("something is missing after this", "finish it, or indent the line that carries it on", span)
+    return InputError(
+        "something is missing after this", usage or "finish it, or indent the line that carries it on", span
+    )
 
 
-def _stray(scalar: Scalar, position: int) -> InputError:
+def _stray(scalar: Scalar, position: int, usage: str) -> InputError:
     before, rest = scalar.text[:position].rstrip(), scalar.text[position:]
     word = next(_NEXT_WORD.finditer(rest))[0]
-    if advice := misspelling(rest):
+    if usage and word not in "\u201c\u201d\u2018\u2019" and not re.fullmatch(r"""["'`][^"'`]*""", rest):
+        cause, fix = f"unexpected {quote(word)}", usage
+    elif advice := misspelling(rest):
         cause, fix = advice
     elif word == "~":
         cause, fix = "a ~ is out of place here", "a formula is response ~ terms; write . ~ . + x to extend one"
@@ -90,24 +103,23 @@ class _Builder:
         sums = []
         while tree.data == "binary" and tree.children[1] in ("+", "-"):
             sums.append(tree)
-            tree = tree.children[0]
+            tree = branches(tree)[0]
         total = self.build(tree)
         for step in reversed(sums):
-            total = Binary(str(step.children[1]), total, self.build(step.children[2]), span=self.span(step))
+            total = Binary(str(step.children[1]), total, self.build(branches(step)[1]), span=self.span(step))
         return total
 
-    def build(self, tree: Branch | Token, depth: int = 1) -> Expr:
-        assert isinstance(tree, Tree)
+    def build(self, tree: Branch, depth: int = 1) -> Expr:
         span = self.span(tree)
         if depth > MAX_EXPRESSION_NESTING:
             raise too_deep(span)
         if tree.data == "option":
             raise InputError("a single = is out of place here", "compare with ==", span)
         word = next((str(child) for child in tree.children if isinstance(child, Token)), "")
-        branches = [child for child in tree.children if isinstance(child, Tree)]
-        if tree.data == "call" or (tree.data == "parentheses" and branches[0].data.endswith("bar")):
-            return self.call(word, branches, depth, span)
-        parts = [self.build(branch, depth + 1) for branch in branches]
+        inner = branches(tree)
+        if tree.data == "call" or (tree.data == "parentheses" and inner[0].data.endswith("bar")):
+            return self.call(word, inner, depth, span)
+        parts = [self.build(branch, depth + 1) for branch in inner]
         match tree.data:
             case "parentheses" if len(parts) > 1:
                 raise InputError("parentheses cannot hold a list", 'use square brackets: ["a", "b"]', span)
@@ -127,12 +139,12 @@ class _Builder:
                 return Bar(parts[0], parts[2], block=parts[1], span=span)
         return _leaf(tree.data, word, span)
 
-    def call(self, function: str, branches: list[Branch], depth: int, span: Span) -> Call:
+    def call(self, function: str, inner: list[Branch], depth: int, span: Span) -> Call:
         arguments: list[Expr] = []
         options: list[tuple[str, Expr]] = []
-        for branch in branches:
+        for branch in inner:
             if branch.data == "option":
-                options.append((str(branch.children[0]).lower(), self.build(branch.children[1], depth + 1)))
+                options.append((str(branch.children[0]).lower(), self.build(branches(branch)[0], depth + 1)))
             elif options:
                 raise InputError("this argument follows a named one", "name it, or move it forward", self.span(branch))
             else:
@@ -154,4 +166,6 @@ def _leaf(kind: str, word: str, span: Span) -> Expr:
             return Dot(span=span)
     if word.lower() in ("true", "false"):
         return Number(float(word.lower() == "true"), word.lower(), span=span)
+    if word.casefold() in KEYWORDS:
+        raise InputError(f"a value is missing before {word}", f"if it is a column, write `{word}`", span)
     return Call("pi", (), span=span) if word == "pi" else Column(word, span=span)

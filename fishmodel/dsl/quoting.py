@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
-QUOTED = r"`(?:[^`\\\n]|\\.)*`"
-_KEYWORDS = frozenset({"and", "or", "not", "in", "true", "false"})
+_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
+_QUOTED = re.compile(r"`(?:[^`\\\n]|\\.)*`")
+KEYWORDS = frozenset({"and", "or", "not", "in", "true", "false"})
 _ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\\": "\\"}
 _UNESCAPES = {letter: character for character, letter in _ESCAPES.items()} | {mark: mark for mark in "\"'`"}
 _CLOSERS = {"(": ")", "[": "]"}
@@ -32,7 +32,7 @@ def unquote(quoted: str) -> str:
 
 def quote_name(name: str) -> str:
     """A column's name as an expression has to spell it."""
-    plain = NAME.fullmatch(name) and name.casefold() not in _KEYWORDS and name != "pi"
+    plain = _NAME.fullmatch(name) and name.casefold() not in KEYWORDS and name != "pi"
     return name if plain else quote(name, "`")
 
 
@@ -60,9 +60,9 @@ def dotted(parts: tuple[str, ...]) -> str:
 
 def undotted(name: str) -> tuple[str, ...] | None:
     """The inverse of `dotted`; None if `name` is not a dotted name."""
-    parts, position, back_quoted = [], 0, re.compile(QUOTED)
+    parts, position = [], 0
     while True:
-        quoted = back_quoted.match(name, position)
+        quoted = _QUOTED.match(name, position)
         end = quoted.end() if quoted else _bare_end(name, position)
         if end <= position:
             return None

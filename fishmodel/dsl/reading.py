@@ -11,6 +11,7 @@ from fishmodel.dsl import keys, values
 from fishmodel.dsl.checker import Checker
 from fishmodel.dsl.document import Mapping, Scalar, Source
 from fishmodel.dsl.expressions import read_expression
+from fishmodel.dsl.fish_syntax import read_fish
 from fishmodel.dsl.limits import MAX_EXTENDS_DEPTH, MAX_PROBLEMS, MAX_SPEC_CHARACTERS
 from fishmodel.dsl.outline import Outline, merge
 from fishmodel.dsl.spec import Spec
@@ -18,13 +19,13 @@ from fishmodel.dsl.syntax import Expr
 from fishmodel.dsl.yaml_syntax import read_yaml
 from fishmodel.errors import InputError, Problem, Problems, Span, suggest
 
-_READERS = {"yaml": read_yaml}
+_READERS = {"yaml": read_yaml, "fish": read_fish}
 
 
 def read_spec(path: str | Path) -> Spec:
     """A file whose name ends in .fish is in that syntax; any other is YAML."""
     path = Path(path)
-    absolute = Path(os.path.normpath(path.absolute()))
+    absolute = values.settled(path)
     return replace(_resolve(load(path), syntax_of(path), [absolute]), path=absolute)
 
 
@@ -97,7 +98,7 @@ def _inherit(source: Source, syntax: str, outline: Outline, visited: list[Path],
         cause = f"extends leads through more than {MAX_EXTENDS_DEPTH} files"
         raise InputError(cause, "extend the base spec directly", extends.span)
     shown = Path(os.path.normpath(Path(source.file).parent / extends.text))
-    shown = shown if Path(os.path.normpath(shown.absolute())) == path else path
+    shown = shown if values.settled(shown) == path else path
     parent_source = load(shown, source.depth + 1, extends.span)
     parent = _inherit(parent_source, syntax_of(path), outline, [*visited, path], used + len(source.text))
     return parent and merge(parent, document, outline.problems)

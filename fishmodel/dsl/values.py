@@ -46,12 +46,17 @@ def _text(scalar: Scalar) -> str:
     return scalar.text
 
 
+def settled(path: Path) -> Path:
+    """Absolute, with `..` followed as the system would. A linked file keeps its own name, which says its format."""
+    return Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
+
+
 def _path(scalar: Scalar) -> Path:
     if re.search(r"[\x00-\x1f]", text := _text(scalar)):
         raise InputError(f"the path {quote(text)} holds a control character", "separate folders with /", scalar.span)
     if re.match(r"\w\w+://", text):
         raise InputError("this is an address, not a file", "download the file and give its path", scalar.span)
-    return Path(os.path.normpath(scalar.source.folder / os.path.expanduser(text)))  # noqa: PTH111 (never raises)
+    return settled(scalar.source.folder / os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def _separator(scalar: Scalar) -> str:

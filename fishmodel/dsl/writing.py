@@ -35,7 +35,7 @@ def _plain(value: object, folder: Path | None) -> Any:
     match value:
         case Path():
             with suppress(ValueError):  # no relative path leads to another drive
-                value = Path(os.path.relpath(value, folder)) if folder else value
+                value = Path(os.path.relpath(value, folder.resolve())) if folder else value
             return ("./" if str(value).startswith("~") else "") + value.as_posix()
         case float():
             return number_text(value)
