@@ -16,6 +16,7 @@ from fishmodel.backends.engines.processes import announce, cpu_seconds, run_tool
 from fishmodel.errors import EngineError
 
 OLDEST = "2.37"  # cmdstanpy 2 runs nothing older
+# Range checks stay on, as they cost nothing measurable. stanc --O1 is off: it fails on some valid programs.
 FLAGS: dict[str, tuple[str, ...]] = {"stanc": (), "make": ("O=3",)}
 PROGRAMS_KEPT = 200
 
@@ -66,7 +67,7 @@ class CmdStan:
         foreign = r"MAKEFLAGS|MFLAGS" + (r"|(CXX|CPP|LD)FLAGS|STAN_.*|TBB_.*" if self.ours else "")
         env = {name: value for name, value in os.environ.items() if not re.fullmatch(foreign, name)}
         env["TMPDIR"] = str(target.parent)  # a killed compiler leaves its files behind
-        run_tool(command, f"the C++ build failed in {self.home}", cwd=self.home, env=env)
+        run_tool(command, f"the C++ build failed in {self.home}", cwd=self.home, env=env, excerpt=_compiler_errors)
 
     def precompile_header(self) -> None:
         def build(target: Path) -> None:
@@ -75,6 +76,10 @@ class CmdStan:
 
         if self.ours:
             ensure(self.header, build)
+
+
+def _compiler_errors(output: str) -> str:
+    return "\n".join(re.findall(r"^.*(?:error:|\*\*\*|[Nn]o such file|not found).*", output, re.MULTILINE)) or output
 
 
 def _numbers(version: str) -> list[int]:

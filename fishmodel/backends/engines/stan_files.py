@@ -30,7 +30,8 @@ README = """\
 # Running this model in CmdStan
 
 Set `CMDSTAN` to CmdStan's folder and run these commands here; make cannot build in a path that has a space.
-Chain k writes its draws to `draws_k.csv`.
+A CmdStan from conda needs its own compiler: activate its environment, or set `CXX` to the compiler that
+`fishmodel doctor` names. Chain k writes its draws to `draws_k.csv`.
 
 ```sh
 make -C "$CMDSTAN" "$PWD/model"
