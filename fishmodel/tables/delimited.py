@@ -15,19 +15,16 @@ from fishmodel.dsl.spec import DataSpec
 from fishmodel.errors import InputError
 from fishmodel.tables import limits
 from fishmodel.tables.layout import SAMPLE_ROWS, find_table
-from fishmodel.tables.sheet import Origin, Sheet, shown
+from fishmodel.tables.sheet import Origin, Sheet
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas are also found inside cells
-_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SAMPLE_CHARACTERS = 200_000
 _ENCODING_FIX = "save it as CSV UTF-8, or set data.encoding (Windows programs often write cp1252 or utf-16)"
 
 
 def read_delimited(path: Path, data: DataSpec) -> Sheet:
     text = decode(path, data.encoding)
-    separator = _NAMED_SEPARATORS.get(data.separator or "", data.separator) or _separator(text)
-    if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(f"{shown(separator)} cannot separate cells", "set data.separator to one character", data.span)
+    separator = data.separator or _separator(text)
     grid, origin, widths = split(text, separator, path.name)
     return find_table(grid, origin, data.header, widths, separator)
 
@@ -47,9 +44,8 @@ def decode(path: Path, encoding: str | None = None) -> str:
 
 def split(text: str, separator: str, source: str) -> tuple[Labels, Origin, Ints]:
     """The cells padded to a rectangle, the line on which each row starts, and how many cells it had."""
-    limits.check_shape(source, max(text.count("\n"), text.count("\r")) - 1, 1)
-    if text.count(separator) > limits.MAX_CELLS:
-        limits.check_shape(source, limits.MAX_ROWS, limits.MAX_COLUMNS)
+    limits.check_count(source, max(text.count("\n"), text.count("\r")) - 1, limits.MAX_ROWS, "rows")
+    limits.check_count(source, text.count(separator), limits.MAX_CELLS, "cells")
     if separator != " " and '" ' in text:  # the csv module refuses padding after a closing quote
         text = re.sub(rf'((?:^|{re.escape(separator)}) *"(?:[^"]|"")*+") *', r"\1", text, flags=re.MULTILINE)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)

@@ -109,7 +109,9 @@ class Evaluation:
         if isinstance(found, View):
             return self._cells(column, found)
         if found not in self._derived:
-            self._derived[found] = self.values(self._scope.derive[found][1], found)
+            for position in self._scope.inputs(found):
+                if position not in self._derived:
+                    self._derived[position] = self.values(self._scope.derive[position][1], position)
         return self._derived[found]
 
     def _cells(self, column: Column, view: View) -> Values:

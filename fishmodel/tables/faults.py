@@ -52,6 +52,8 @@ def cell_fault(kind: Kind, column: Column, view: View, origin: Origin) -> Fault:
 def _notation_fix(text: str) -> str:
     if PLAIN.fullmatch(text) and float(text) in SENTINELS:
         return f"set data.missing to [{text}] if it marks a missing value, or to [NA] if it is a real one"
+    if PLAIN.fullmatch(text) and np.isinf(float(text)):
+        return "write a finite number"
     readings = [
         f'data.decimal: "{mark}" reads it as {number}' for mark in ".," if (number := plain(text, mark, None))
     ] + [
@@ -61,8 +63,7 @@ def _notation_fix(text: str) -> str:
         and (number := plain(text, "," if "," in text.replace(mark, "") or mark == "." else ".", mark))
         and number != text
     ]
-    usable = [reading for reading in readings if not PLAIN.fullmatch(text) or np.isfinite(float(text))]
-    return "; ".join(usable) or "write a plain, finite number, without units or signs such as < and %"
+    return "; ".join(readings) or "write a plain, finite number, without units or signs such as < and %"
 
 
 def calculation_fault(expr: Expr, operands: list[tuple[Expr, Floats]], origin: Origin) -> Fault:
@@ -76,7 +77,8 @@ def calculation_fault(expr: Expr, operands: list[tuple[Expr, Floats]], origin: O
     return Fault(Kind.NUMBER, error)
 
 
-def spelling_error(expr: Expr, spellings: dict[str, str], fix: str = "spell them alike") -> InputError:
+def spelling_error(expr: Expr, spellings: dict[str, str]) -> InputError:
     """`spellings` says where each of some lookalike labels is."""
     places = " and ".join(f"{shown(label)} ({place})" for label, place in spellings.items())
-    return InputError(f"{expr} has labels that differ only in case or spacing: {places}", fix, expr.span)
+    cause = f"{expr} has labels that differ only in case, spacing or a full stop: {places}"
+    return InputError(cause, "spell them alike", expr.span)

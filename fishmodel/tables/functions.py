@@ -13,13 +13,6 @@ def _boxcox(x: Floats, power: Floats) -> Floats:
     return np.where(power == 0, np.log(x), np.expm1(power * np.log(x)) / power)
 
 
-def _round(x: Floats, digits: Floats | float = 0.0) -> Floats:
-    """Halves go to the even neighbour, as in R."""
-    scale = 10.0 ** np.rint(digits)
-    rounded: Floats = np.rint(x * scale) / scale
-    return rounded
-
-
 ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 FUNCTIONS: dict[str, Callable[..., Floats | float]] = {
@@ -38,7 +31,7 @@ FUNCTIONS: dict[str, Callable[..., Floats | float]] = {
     "abs": np.abs,
     "floor": np.floor,
     "ceil": np.ceil,
-    "round": _round,
+    "round": np.rint,  # halves go to the even neighbour, as in R
     "sin": np.sin,
     "cos": np.cos,
     "pi": lambda: np.pi,

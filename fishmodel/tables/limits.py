@@ -3,9 +3,9 @@
 from fishmodel.errors import InputError
 
 MAX_BYTES = 200_000_000  # of a file, and of a workbook or .rds once unpacked
-MAX_ROWS = 2_000_000
+MAX_ROWS = 1_000_000
 MAX_COLUMNS = 5_000
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
 
 _FIX = "save only the rows and columns that the model uses"
 
@@ -15,8 +15,12 @@ def check_bytes(source: str, size: int) -> None:
         raise InputError(f"{source} holds more than the limit of {MAX_BYTES // 10**6} MB", _FIX)
 
 
+def check_count(source: str, count: int, limit: int, unit: str) -> None:
+    if count > limit:
+        raise InputError(f"{source} has more than the limit of {limit:,} {unit}", _FIX)
+
+
 def check_shape(source: str, rows: int, columns: int) -> None:
-    sizes = (rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns"), (rows * columns, MAX_CELLS, "cells")
-    for size, limit, unit in sizes:
-        if size > limit:
-            raise InputError(f"{source} has more than the limit of {limit:,} {unit}", _FIX)
+    check_count(source, rows, MAX_ROWS, "rows")
+    check_count(source, columns, MAX_COLUMNS, "columns")
+    check_count(source, rows * columns, MAX_CELLS, "cells")

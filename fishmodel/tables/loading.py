@@ -75,9 +75,6 @@ def _declared_text(sheet: Sheet, data: DataSpec) -> set[str]:
 
 
 def _conventions(sheet: Sheet, data: DataSpec) -> Conventions:
-    if data.decimal not in (None, ".", ",") or (data.decimal and data.decimal == data.thousands):
-        raise InputError("data.decimal must be . or , and differ from data.thousands", "correct it", data.span)
-
     @cache
     def usual_decimal() -> str | None:
         written = (column for column in sheet.columns if pd.api.types.is_string_dtype(column.dtype))

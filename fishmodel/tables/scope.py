@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from fishmodel.arrays import Ints
-from fishmodel.dsl.syntax import Binary, Call, Column, Expr, Items, Unary
+from fishmodel.dsl.syntax import Column, Expr, columns_of, walk
 from fishmodel.errors import InputError, Span, listing, suggest
 from fishmodel.tables.cells import View
 from fishmodel.tables.sheet import Origin
@@ -52,6 +52,15 @@ class Scope:
         derived = [name for name, _ in self.derive[:depth]]
         return self.columns[find_column(column.name, self.columns, self.origin, column.span, derived)]
 
+    def inputs(self, position: int) -> list[int]:
+        """The derived columns that go into one, itself included, each after those it uses."""
+        needed = {position}
+        for depth in range(position, -1, -1):
+            if depth in needed:
+                columns = (node for node in walk(self.derive[depth][1]) if isinstance(node, Column))
+                needed |= {found for column in columns if isinstance(found := self.resolve(column, depth), int)}
+        return sorted(needed)
+
     def has(self, expr: Expr, depth: int) -> bool:
         return self._has(expr, depth, self._computable)
 
@@ -60,7 +69,7 @@ class Scope:
             bool(matches(name, self.columns))
             if (position := self.definition(name, depth)) is None
             else computable[position] or self._supplies(name)
-            for name in {part.name for part in parts(expr) if isinstance(part, Column)}
+            for name in columns_of(expr)
         )
 
     def _supplies(self, name: str) -> bool:
@@ -83,17 +92,3 @@ def find_column(
     if not found:
         raise InputError(f"{origin.source} has no column {name}", suggest(name, [*names, *derived]) + origin.hint, span)
     return found[0]
-
-
-def parts(expr: Expr) -> Iterator[Expr]:
-    """The expression and everything within it."""
-    yield expr
-    match expr:
-        case Unary(operand=operand):
-            yield from parts(operand)
-        case Binary(left=left, right=right):
-            yield from parts(left)
-            yield from parts(right)
-        case Call(arguments=inner) | Items(items=inner):
-            for each in inner:
-                yield from parts(each)

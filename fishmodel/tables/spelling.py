@@ -5,9 +5,11 @@ from __future__ import annotations
 import datetime
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
+
+from fishmodel.dsl.syntax import number_text
 
 PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 TRUTHS = {"FALSE": 0.0, "TRUE": 1.0}
@@ -18,7 +20,7 @@ SENTINELS = (-99, -999, -9999)
 
 # A number in some dress, such as 1,234.5, <0.1, (12), 12%, $12 or 12 kg. It never makes its column a factor.
 DRESSED = re.compile(
-    r"[-+\u2013<>=~\u2264\u2265($\u20ac\u00a3'\" ]{0,4}(?:[A-Z]{3} )?"
+    r"[-+\u2013<>=~\u2264\u2265($\u20ac\u00a3'\" ]{0,4}(?:(?:EUR|USD|GBP) )?"
     r"(?:inf(?:inity)?|(?:\d{1,3}(?:[.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}|\d+|(?=[.,]\d))(?:[.,]\d+)?(?:e[-+]?\d+)?)"
     r"(?:\s?(?:[-%*)\"$\u20ac\u00a3]|\u00b0\s?[NSEWC]?|[kcm]?m|k?g|t|tonnes|tons|lbs?|EUR|USD))?",
     re.IGNORECASE,
@@ -28,6 +30,7 @@ DRESSED = re.compile(
 GUARD = "'"
 NEEDS_GUARD = re.compile(r"'*\s*[-=+@]|'+[0-9]")
 _PADDING = " \t\r\n\u00a0\u200b\u2009\u202f\u3000\ufeff"
+_SPACING = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]")
 _WHOLE = re.compile(r"([-+]?[0-9]+)\.0*")
 _MARKED = {mark: re.compile(rf"[-+\u2212]?[0-9]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?") for mark in ".,"}
 _GROUPED = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -36,10 +39,10 @@ _GROUPED = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 def text_of(cell: object) -> str:
     """A cell's text, without padding or guard; a stored number is spelled so that it reads back exactly."""
     if isinstance(cell, str):
-        text = cell.strip(_PADDING)
+        text = unicodedata.normalize("NFC", cell.strip(_PADDING))
         return text[1:] if text[:1] == GUARD and (NEEDS_GUARD.match(text, 1) or text[1:2].isdigit()) else text
     if isinstance(cell, float | np.floating):
-        return repr(float(cell) + 0.0).removesuffix(".0")
+        return number_text(float(cell) + 0.0)  # -0 is 0
     if isinstance(cell, bool | np.bool_):
         return str(cell).upper()
     if isinstance(cell, datetime.datetime):
@@ -57,14 +60,16 @@ def label_of(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """What is left of a name when case, spacing and the encoding of accents are ignored."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """What is left of a name when case, spacing and a final full stop are ignored."""
+    return _SPACING.sub("", unicodedata.normalize("NFKC", text).casefold()).removesuffix(".")
 
 
-def matches(name: str, names: Iterable[str]) -> list[str]:
-    """The name itself, or else those that differ from it only in case or spacing."""
-    names = list(names)
-    return [name] if name in names else [other for other in names if folded(other) == folded(name)]
+def matches(name: str, names: Collection[str]) -> list[str]:
+    """The name itself, or else those that differ from it only in case or spacing, an underscore being a space."""
+    if name in names:
+        return [name]
+    wanted = folded(name.replace("_", " "))
+    return [other for other in names if folded(other.replace("_", " ")) == wanted]
 
 
 def decimal_marks(texts: Iterable[str]) -> tuple[set[str], set[str]]:

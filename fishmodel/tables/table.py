@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fishmodel.arrays import Bools, Floats, Ints, Labels
-from fishmodel.dsl.syntax import Call, Expr
+from fishmodel.dsl.syntax import Call, Expr, walk
 from fishmodel.errors import Problems
 from fishmodel.tables.cells import Cells, Kind, View
 from fishmodel.tables.evaluation import Evaluation, Values
 from fishmodel.tables.faults import spelling_error
-from fishmodel.tables.scope import Scope, parts
+from fishmodel.tables.scope import Scope
 from fishmodel.tables.spelling import PLAIN, folded, matches
 
 
@@ -65,7 +65,7 @@ class Table:
         """Fixes the derived columns' row numbers, so that every subset sees those of this table."""
         scope = self.scope
         for depth, (_, expr) in enumerate(scope.derive):
-            for part in parts(expr):
+            for part in walk(expr):
                 if isinstance(part, Call) and part.function == "row_number" and scope.has(part, depth):
                     view = View.of(Cells(Evaluation(scope).values(part, depth).numbers))
                     scope = replace(scope, fixed={**scope.fixed, scope.key(depth, part): view})

@@ -91,6 +91,18 @@ def test_lookalike_levels_are_named(table_of):
         table_of("c,x\nCabo Verde,1\ncabo  verde,2\n").codes(parse("c"))
 
 
+@pytest.mark.parametrize("cell", ["Trawl", "trawl.", "tr\u200bawl"])
+def test_a_filter_does_not_pass_over_a_lookalike(table_of, cell):
+    with pytest.raises(InputError, match=r"differ only in .*line 3"):
+        table_of(f"gear,x\ntrawl,1\n{cell},2\n", rows='gear == "trawl"')
+
+
+def test_accents_and_headers_match_however_they_are_written(table_of):
+    table = table_of("Home Port,net\nOlh\u00e3o,Net 1\nOlha\u0303o,Net 2\n")
+    assert table.codes(parse("home_port"))[1] == ("Olh\u00e3o",)
+    assert table.is_text(parse("net"))
+
+
 def test_derived_columns_are_lazy_ordered_and_counted_on_the_whole_table(table_of):
     derive = {"x": "x * 10", "z": "x + log(y)", "k": "row_number(g)", "unused": "absent"}
     table = table_of(TEXT, rows="x != 40", derive=derive)
@@ -102,8 +114,8 @@ def test_derived_columns_are_lazy_ordered_and_counted_on_the_whole_table(table_o
 
 
 def test_a_chain_of_derived_columns_is_evaluated_once_each(table_of):
-    derive = {"d0": "x"} | {f"d{i + 1}": f"d{i} + d{i}" for i in range(60)}
-    assert table_of(TEXT, derive=derive).numbers(parse("d60"))[2] == 2.0**60
+    derive = {"d0": "x"} | {f"d{i + 1}": f"(d{i} + d{i}) / 2 + 1" for i in range(400)}
+    assert table_of(TEXT, derive=derive).numbers(parse("d400"))[2] == 401
 
 
 def test_assign(table_of):
