@@ -50,7 +50,9 @@ def assess_isotropy(
     bootstrap = draw_blocks(sites, block, rng)
     if lags is None:
         slant = np.sqrt(0.5)
-        lags = 0.4 * bootstrap.size.min() * np.array([[1, 0], [0, 1], [slant, slant], [-slant, slant]])
+        # Short beside a block, but long enough for the kernel not to reach back to lag zero.
+        length = max(0.4 * bootstrap.size.min(), 1.1 * _bandwidth(sites, len(sites) ** 2).max())
+        lags = length * np.array([[1, 0], [0, 1], [slant, slant], [-slant, slant]])
     shaped = lags.ndim == 2 and lags.shape[1] == 2 and len(lags) in range(2, MAX_LAGS + 1, 2)
     if not (shaped and np.isfinite(lags).all() and lags.any(axis=1).all()):
         raise InputError(
@@ -69,7 +71,8 @@ def assess_isotropy(
 def draw_blocks(sites: Floats, block: Floats | None, rng: np.random.Generator) -> Bootstrap:
     low, extent = sites.min(axis=0), np.ptp(sites, axis=0) * (1 + 1e-9)
     if block is None:
-        counts = np.full(2, round(len(sites) ** 0.25))  # about sqrt(n) sites to a block
+        side = np.sqrt(extent.prod() / np.sqrt(len(sites)))  # about sqrt(n) sites to a block
+        counts = np.clip(np.round(extent / side), 2, np.sqrt(MAX_TILES))
     elif block.shape == (2,) and (block > 0).all():
         counts = np.maximum(np.round(extent / block), 1)
     else:
@@ -116,6 +119,11 @@ def _replicate(sites: Floats, values: Floats, lags: Floats, bootstrap: Bootstrap
     return _covariances(sites[row] + (bootstrap.tiles - origins)[tile], values[row], lags, zero_lags=True)
 
 
+def _bandwidth(sites: Floats, pairs: int) -> Floats:
+    """sd(dx) N^(-1/5) and sd(dy) N^(-1/5), over N ordered pairs."""
+    return np.asarray(np.sqrt(2 * len(sites) ** 2 * sites.var(axis=0) / (pairs - 1)) * pairs**-0.2)
+
+
 def _covariances(sites: Floats, values: Floats, lags: Floats, *, zero_lags: bool) -> Floats:
     """Means of z_i z_j over ordered pairs near each lag, under a product Epanechnikov kernel; NaN without pairs."""
     from scipy.spatial import KDTree
@@ -123,11 +131,10 @@ def _covariances(sites: Floats, values: Floats, lags: Floats, *, zero_lags: bool
     # Pairs are formed between distinct sites, so that repeated ones cost nothing.
     distinct, site, counts = np.unique(sites @ (1, 1j), return_inverse=True, return_counts=True)
     totals = np.bincount(site, values - values.mean())
-    n = len(sites)
-    pairs = n**2 - (0 if zero_lags else int(counts @ counts))
+    pairs = len(sites) ** 2 - (0 if zero_lags else int(counts @ counts))
     if len(distinct) < 3 or not np.ptp(sites, axis=0).all():
         return np.full(len(lags), np.nan)
-    bandwidth = np.sqrt(2 * n**2 * sites.var(axis=0) / (pairs - 1)) * pairs**-0.2  # sd(dx) N^(-1/5)
+    bandwidth = _bandwidth(sites, pairs)
     points = np.column_stack([distinct.real, distinct.imag]) / bandwidth
     tree, estimates = KDTree(points), []
     for lag in lags / bandwidth:

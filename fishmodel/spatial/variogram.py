@@ -10,7 +10,7 @@ import numpy as np
 from fishmodel.arrays import Floats, Ints
 from fishmodel.spatial.covariance import SHAPES
 
-MAX_PAIRS = 2_000_000
+MAX_PAIRS = 2_500_000
 BINS = 15
 FEWEST_BINS = 5
 DIRECTIONS = (0, 45, 90, 135)  # degrees clockwise from the y axis
