@@ -87,7 +87,8 @@ def mesh_section(region: Region) -> Section:
     def draw(figure: Figure) -> None:
         axes = _map_axes(figure, region, mesh.nodes)
         axes.triplot(*mesh.nodes.T, mesh.triangles, color="#999999", linewidth=0.4)
-        axes.scatter(*sites[~outside].T, s=_marker_area(len(sites)) / 5, color=BLUE, lw=0, zorder=2, rasterized=True)
+        x, y = sites[~outside].T
+        axes.scatter(x, y, s=_marker_area(len(sites)) / 5, color=BLUE, lw=0, zorder=2, rasterized=True)
         if outside.any():
             axes.scatter(*sites[outside].T, color=ORANGE, marker="x", label="outside the mesh", rasterized=True)
             axes.legend()
@@ -134,7 +135,8 @@ def _draw_map(region: Region, sites: Floats, values: Floats, name: str, figure: 
     order = np.random.default_rng(0).permutation(len(distinct))
     low, high = np.quantile(means, [0.01, 0.99])
     area = _marker_area(len(distinct))
-    dots = axes.scatter(*distinct[order].T, c=means[order], s=area, vmin=low, vmax=high, lw=0, rasterized=True)
+    x, y = distinct[order].T
+    dots = axes.scatter(x, y, c=means[order], s=area, vmin=low, vmax=high, lw=0, rasterized=True)
     figure.colorbar(dots, label=name, shrink=0.7, extend="both")
     figure.suptitle(f"{len(sites):,} rows at {len(distinct):,} sites")
     if len(distinct) < len(sites):

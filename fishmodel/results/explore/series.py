@@ -61,7 +61,7 @@ def longitudinal(observed: Observations, rng: np.random.Generator) -> Section | 
     lines[0] += f" in steps of {_shown(step)}; {broken:,} with gaps." if step else ", at uneven times."
     if len(records) > MOST_LISTED:
         lines.append(
-            f"These {MOST_LISTED} have the {'most missing' if step else 'longest intervals'}; explore.json lists them all."
+            f"These {MOST_LISTED} {'miss most' if step else 'have the longest intervals'}; explore.json has all."
         )
     worst = sorted(range(len(records)), key=lambda i: -records[i]["missing" if step else "longest_interval"])[
         :MOST_LISTED

@@ -24,7 +24,7 @@ def draw_models(empirical: Variogram, models: list[VariogramModel], name: str, u
     axes = _axes(figure, unit)
     distance = np.linspace(0, empirical.distance.max(), 200)
     best_sum = next((model for model in models if len(model.shapes) == 2), None)
-    colours = {(shape,): colour for shape, colour in zip(SHAPES, COLOURS, strict=True)}
+    colours: dict[tuple[str, ...], str] = {(shape,): colour for shape, colour in zip(SHAPES, COLOURS, strict=True)}
     for rank, model in enumerate(models, 1):
         if model.shapes in colours or model is best_sum:
             reach = f"range {' + '.join(map(plain, model.ranges))} {unit}" if model.levels_off else "no sill in reach"
