@@ -14,7 +14,7 @@ from fishmodel.dsl.outline import Outline
 from fishmodel.dsl.parsing import LITERAL, expression_tree, formula_tree
 from fishmodel.dsl.priors import read_reference
 from fishmodel.dsl.quoting import dotted, quote, quote_name, undotted, unquote
-from fishmodel.dsl.reading import load, read_document, report, syntax_of
+from fishmodel.dsl.reading import load, read_document, syntax_of
 from fishmodel.dsl.yaml_syntax import write_yaml
 from fishmodel.errors import Problems
 
@@ -24,11 +24,10 @@ _BARE_PART = re.compile(r"(?:[\w:]|[(\[][\w ,.:^*/+-]*[)\]])+")
 
 def convert(path: str | Path, to: str) -> str:
     """The text of the spec at `path` in the syntax `to`, yaml or fish. Comments are not carried over."""
-    path, to, outline = Path(path), choice(to, "the syntax", ("yaml", "fish"), None), Outline(Problems())
-    with outline.problems.gather():
+    path, to, outline = Path(path), choice(to, "the syntax", ("yaml", "fish"), None), Outline()
+    with outline.problems.report():
         document = read_document(load(path), syntax_of(path), outline)
         tree = _plain(document, (), outline.problems)
-    report(outline.problems)
     if to == "yaml":
         return write_yaml(tree)
     sections = ("\n".join(_statements((name,), value)) for name, value in tree.items())

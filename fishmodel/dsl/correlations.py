@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.quoting import dotted
 from fishmodel.dsl.spec import CorrelationSpec, GroupTerm, Name, Reference, ResponseSpec
 from fishmodel.dsl.syntax import Expr
-from fishmodel.errors import InputError, Problems, Span, suggest
+from fishmodel.errors import InputError, Span, suggest
 
 Groups = dict[str, dict[str, GroupTerm]]  # response -> term name -> term
 
@@ -13,7 +14,7 @@ Groups = dict[str, dict[str, GroupTerm]]  # response -> term name -> term
 def check_correlations(blocks: tuple[CorrelationSpec, ...], responses: tuple[ResponseSpec, ...]) -> None:
     terms = {r.name: [term for term in r.formula.terms if isinstance(term, GroupTerm)] for r in responses}
     groups = {response: {term.name: term for term in found} for response, found in terms.items()}
-    problems = Problems()
+    problems = SpecProblems()
     groupings: dict[str, tuple[Expr, ...]] = {}
 
     def join(block: str, term: GroupTerm, span: Span | None) -> None:

@@ -9,8 +9,9 @@ from fishmodel.dsl import refusals
 from fishmodel.dsl.arguments import bind, constant, whole
 from fishmodel.dsl.document import Scalar
 from fishmodel.dsl.parsing import expression_tree
+from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.syntax import Bar, Binary, Call, Column, Dot, Expr, Items, Number, Text, Unary
-from fishmodel.errors import InputError, Problems
+from fishmodel.errors import InputError
 
 MAX_DEGREE = 10
 TERM_FUNCTIONS = ("offset", "s", "ar1", "rw1", "ou", "matern")
@@ -83,7 +84,7 @@ def checked(expr: Expr, place: Place = Place.ANYWHERE) -> Expr:
 
 
 def _each(parts: tuple[Expr, ...], place: Place) -> tuple[Expr, ...]:
-    problems, done = Problems(), []
+    problems, done = SpecProblems(), []
     for part in parts:
         with problems.gather():
             done.append(checked(part, min(place, Place.PREDICTOR)))

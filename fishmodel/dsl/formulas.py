@@ -10,10 +10,11 @@ from fishmodel.dsl.expressions import Place, checked
 from fishmodel.dsl.limits import MAX_EXPANSION_STEPS, MAX_EXPRESSION_NESTING, MAX_FORMULA_TERMS, MAX_INTERACTION_ORDER
 from fishmodel.dsl.parsing import formula_tree, too_deep
 from fishmodel.dsl.printing import interaction_text, term_text
+from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.spec import FieldTerm, Formula, GroupTerm, Interaction, ProcessTerm, Term
 from fishmodel.dsl.syntax import Binary, Call, Column, Dot, Expr, Number, Text, Unary, columns_of, walk
 from fishmodel.dsl.terms import NAMED_TERMS, group_terms
-from fishmodel.errors import InputError, Problems, Span, suggest
+from fishmodel.errors import InputError, Span, suggest
 
 
 @dataclass
@@ -51,7 +52,7 @@ class FormulaReader:
         if dots and not parent:
             fix = "write the terms out: . never means all other columns, as it does in R"
             raise InputError("there is no inherited formula for this . to stand for", fix, dots[0].span)
-        problems, expansion = Problems(), _Expansion(self, parent)
+        problems, expansion = SpecProblems(), _Expansion(self, parent)
         with problems.gather():
             left = _left_side(left, parent)
         with problems.gather():
@@ -121,7 +122,7 @@ class _Expansion:
         while isinstance(expr, Binary) and expr.operator in ("+", "-"):
             signed.append((expr.operator, expr.right))
             expr = expr.left
-        total, problems = _Sum(), Problems()
+        total, problems = _Sum(), SpecProblems()
         for sign, part in [("+", expr), *reversed(signed)]:
             if isinstance(part, Unary) and part.operator == "-" and sign == "+":
                 sign, part = "-", part.operand
@@ -161,8 +162,10 @@ class _Expansion:
         return self.product((checked(expr, Place.VARIABLE),))
 
     def inherited(self, parent: Formula, span: Span | None) -> _Sum:
+        self.reader.spend(len(parent.terms), span)
+        for expr in (*parent.offsets, *(variable for fixed in parent.fixed for variable in fixed.variables)):
+            self.reader.spend(sum(1 for _ in walk(expr)), span)
         total = _Sum(offsets=dict.fromkeys(parent.offsets), terms=list(parent.terms))
-        self.reader.spend(len(total) + sum(len(fixed.variables) for fixed in parent.fixed), span)
         self.implied_intercept = Interaction(()) in parent.fixed
         for fixed in parent.fixed:
             if fixed.variables:

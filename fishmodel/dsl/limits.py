@@ -1,6 +1,6 @@
 """How large a spec may be. Each limit is far above real use, and is there so that a runaway input stops quickly."""
 
-MAX_SPEC_CHARACTERS = 200_000  # a spec and all that it extends, with YAML aliases written out
+MAX_SPEC_CHARACTERS = 100_000  # a spec and all that it extends, with YAML aliases written out
 MAX_EXTENDS_DEPTH = 16
 MAX_YAML_NESTING = 10
 MAX_YAML_ALIASES = 200

@@ -10,8 +10,9 @@ from fishmodel.dsl import refusals
 from fishmodel.dsl.document import Item, Mapping, Null, Scalar, Sequence
 from fishmodel.dsl.keys import SPEC, Named, Section, Shape, shape_of
 from fishmodel.dsl.parsing import LITERAL
+from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.values import Value
-from fishmodel.errors import InputError, Problems, Span, suggest
+from fishmodel.errors import InputError, Span, suggest
 
 _COMMA = 'inside {...} or [...] a comma ends the value: quote this, as in "normal(0, 10)", or give it its own line'
 
@@ -19,8 +20,8 @@ _COMMA = 'inside {...} or [...] a comma ends the value: quote this, as in "norma
 class Outline:
     """Yields a document with canonical keys and well-shaped values, and remembers where it had to leave some out."""
 
-    def __init__(self, problems: Problems) -> None:
-        self.problems = problems
+    def __init__(self) -> None:
+        self.problems = SpecProblems()
         self.damaged: set[tuple[str, ...]] = set()
 
     def mapping(self, item: Item, shape: Section | Named, path: tuple[str, ...] = ()) -> Mapping:
@@ -64,6 +65,28 @@ class Outline:
                 raise InputError("YAML cuts this value at its comma", _COMMA, one.span)
         return item
 
+    def merge(self, parent: Mapping | None, child: Mapping, shape: Section | Named = SPEC) -> Mapping:
+        """Mappings merge, other values replace, and null removes."""
+        result = Mapping(child.span, dict(parent.values), dict(parent.keys)) if parent else Mapping(child.span)
+        for name, value in child.values.items():
+            key, old = child.keys[name], result.values.get(name)
+            inner = shape_of(shape, name)
+            if isinstance(value, Null):
+                if old is not None:
+                    del result.values[name], result.keys[name]
+                elif isinstance(shape, Named) and parent:
+                    with self.problems.gather():
+                        raise InputError(
+                            f"there is no inherited {name} to remove", suggest(name, parent.values), key.span
+                        )
+            elif isinstance(value, Mapping) and not isinstance(inner, Value):
+                result.put(name, key, self.merge(old if isinstance(old, Mapping) else None, value, inner))
+            elif isinstance(value, Scalar) and isinstance(old, Scalar):
+                result.put(name, key, replace(value, replaces=old))
+            else:
+                result.put(name, key, value)
+        return result
+
     def is_sound(self, *path: str) -> bool:
         """Whether nothing that bears on `path` was left out, so that a key absent there was really never written."""
         return not any(place and place[: len(path)] == path[: len(place)] for place in self.damaged)
@@ -104,23 +127,3 @@ def _sections(shape: Shape, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
         yield path, list(shape.keys)
         for name, (inner, _) in shape.keys.items():
             yield from _sections(inner, (*path, name))
-
-
-def merge(parent: Mapping | None, child: Mapping, problems: Problems, shape: Section | Named = SPEC) -> Mapping:
-    """Mappings merge, other values replace, and null removes."""
-    result = Mapping(child.span, dict(parent.values), dict(parent.keys)) if parent else Mapping(child.span)
-    for name, value in child.values.items():
-        key, old = child.keys[name], result.values.get(name)
-        inner = shape_of(shape, name)
-        if isinstance(value, Null):
-            if old is not None:
-                del result.values[name], result.keys[name]
-            elif isinstance(shape, Named) and parent:
-                problems.add(f"there is no inherited {name} to remove", suggest(name, parent.values), key.span)
-        elif isinstance(value, Mapping) and not isinstance(inner, Value):
-            result.put(name, key, merge(old if isinstance(old, Mapping) else None, value, problems, inner))
-        elif isinstance(value, Scalar) and isinstance(old, Scalar):
-            result.put(name, key, replace(value, replaces=old))
-        else:
-            result.put(name, key, value)
-    return result

@@ -68,7 +68,7 @@ def _early_end(scalar: Scalar, start: str, usage: str) -> InputError:
 def _stray(scalar: Scalar, position: int, usage: str) -> InputError:
     before, rest = scalar.text[:position].rstrip(), scalar.text[position:]
     word = next(_NEXT_WORD.finditer(rest))[0]
-    if usage and word not in "\u201c\u201d\u2018\u2019" and not re.fullmatch(r"""["'`][^"'`]*""", rest):
+    if usage and not re.match(r"""[|\u201c\u201d\u2018\u2019]|["'`][^"'`]*\Z""", rest):
         cause, fix = f"unexpected {quote(word)}", usage
     elif advice := misspelling(rest):
         cause, fix = advice

@@ -12,12 +12,12 @@ from fishmodel.dsl.checker import Checker
 from fishmodel.dsl.document import Mapping, Scalar, Source
 from fishmodel.dsl.expressions import read_expression
 from fishmodel.dsl.fish_syntax import read_fish
-from fishmodel.dsl.limits import MAX_EXTENDS_DEPTH, MAX_PROBLEMS, MAX_SPEC_CHARACTERS
-from fishmodel.dsl.outline import Outline, merge
+from fishmodel.dsl.limits import MAX_EXTENDS_DEPTH, MAX_SPEC_CHARACTERS
+from fishmodel.dsl.outline import Outline
 from fishmodel.dsl.spec import Spec
 from fishmodel.dsl.syntax import Expr
 from fishmodel.dsl.yaml_syntax import read_yaml
-from fishmodel.errors import InputError, Problem, Problems, Span, suggest
+from fishmodel.errors import InputError, Span, suggest
 
 _READERS = {"yaml": read_yaml, "fish": read_fish}
 
@@ -74,11 +74,10 @@ def _check_size(characters: int, source: Source) -> None:
 
 
 def _resolve(source: Source, syntax: str, visited: list[Path]) -> Spec:
-    outline = Outline(Problems())
-    with outline.problems.gather():
+    outline = Outline()
+    with outline.problems.report():
         if merged := _inherit(source, syntax, outline, visited, 0):
             spec = Checker(outline).spec(merged)
-    report(outline.problems)
     return spec
 
 
@@ -89,7 +88,7 @@ def _inherit(source: Source, syntax: str, outline: Outline, visited: list[Path],
     if not outline.is_sound("extends") or (() in outline.damaged and not extends and _has_dots(document)):
         return None
     if not isinstance(extends, Scalar):
-        return merge(None, document, outline.problems)
+        return outline.merge(None, document)
     path = values.PATH.read(extends)
     if path in visited:
         cycle = " -> ".join(step.name for step in [*visited[visited.index(path) :], path])
@@ -101,7 +100,7 @@ def _inherit(source: Source, syntax: str, outline: Outline, visited: list[Path],
     shown = shown if values.settled(shown) == path else path
     parent_source = load(shown, source.depth + 1, extends.span)
     parent = _inherit(parent_source, syntax_of(path), outline, [*visited, path], used + len(source.text))
-    return parent and merge(parent, document, outline.problems)
+    return parent and outline.merge(parent, document)
 
 
 def _has_dots(document: Mapping) -> bool:
@@ -110,14 +109,3 @@ def _has_dots(document: Mapping) -> bool:
     entries = responses.values.values() if isinstance(responses, Mapping) else ()
     formulas = [entry.values.get("formula") for entry in entries if isinstance(entry, Mapping)]
     return any(not isinstance(formula, Scalar) or formula.text.startswith(".") for formula in formulas)
-
-
-def report(problems: Problems) -> None:
-    """Raises the problems, if any, in reading order."""
-    found = sorted(
-        dict.fromkeys(problems.found), key=lambda p: (p.span.file, p.span.line, p.span.column) if p.span else ("", 0, 0)
-    )
-    if len(found) > MAX_PROBLEMS:
-        found[MAX_PROBLEMS:] = [Problem(f"{len(found) - MAX_PROBLEMS} more errors are not shown", "fix these first")]
-    problems.found = found
-    problems.raise_any()

@@ -118,7 +118,7 @@ _SPELLINGS = {
     r"\|\s*rate\b": ("brms's | rate() is not supported", "add offset(log(effort)) to the right side"),
     r"\|\s*(weights|cens|trunc|mi)\s*\(": (
         "brms's | weights(), cens(), trunc() and mi() are not supported",
-        "remove it; rows whose response is missing are simply left out",
+        "weighting, censoring and truncation have no equivalent; rows with a missing response need no mi()",
     ),
     r"\|": ("a bar is out of place here", "put a group term in parentheses, as in (1 | g); for a condition write or"),
     r"=(?!=)": ("a single = is out of place here", "compare with ==, and write a formula with ~"),

@@ -10,9 +10,10 @@ from fishmodel.dsl.families import DELTA, read_family
 from fishmodel.dsl.formulas import FormulaReader
 from fishmodel.dsl.limits import MAX_RESPONSES
 from fishmodel.dsl.outline import Outline
+from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.spec import FamilySpec, Formula, ResponseSpec
 from fishmodel.dsl.terms import check_names, read_errors
-from fishmodel.errors import InputError, Problems, Span
+from fishmodel.errors import InputError, Span
 
 _PART_FAMILIES = {"presence": ("bernoulli",), "positive": ("gamma", "lognormal")}
 
@@ -25,18 +26,19 @@ def read_responses(section: Mapping, outline: Outline) -> tuple[ResponseSpec, ..
         for name, entry in section.values.items()
         if isinstance(entry, Mapping)
     }
-    problems, formulas = Problems(), FormulaReader()
+    problems, formulas = SpecProblems(), FormulaReader()
     responses: list[ResponseSpec] = []
     overrides: set[str] = set()
     for name in sorted(entries, key=len):  # y before y_presence
         if name in overrides:
             continue
         entry, parts = entries[name], {part: f"{name}_{part}" for part in _PART_FAMILIES}
-        if "family" in entry and DELTA in entry["family"].text.lower().partition("(")[0]:
-            overrides.update(parts.values())
+        if "family" in entry and entry["family"].text.lower().startswith(DELTA):
+            overrides.update(parts.values())  # even if the whole turns out to be faulty
         with problems.gather():
             response = _response(name, entry, section.keys[name].span, formulas, outline.is_sound("responses", name))
             if response and response.family.name.startswith(DELTA):
+                overrides.update(parts.values())
                 responses += [_part(response, part, entries.get(parts[part], {}), formulas) for part in parts]
             elif response:
                 responses.append(response)
@@ -51,7 +53,7 @@ def read_responses(section: Mapping, outline: Outline) -> tuple[ResponseSpec, ..
 def _response(
     name: str, entry: dict[str, Scalar], span: Span, formulas: FormulaReader, sound: bool
 ) -> ResponseSpec | None:
-    problems, formula, rows, errors = Problems(), None, None, None
+    problems, formula, rows, errors = SpecProblems(), None, None, None
     with problems.gather():
         if "formula" in entry:
             formula = formulas.read(entry["formula"])

@@ -10,9 +10,10 @@ from fishmodel.dsl.document import Scalar
 from fishmodel.dsl.expressions import Place, checked
 from fishmodel.dsl.limits import MAX_GROUP_EFFECTS, MAX_INTERACTION_ORDER
 from fishmodel.dsl.parsing import expression_tree
+from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.spec import FieldTerm, GroupTerm, Interaction, ProcessTerm, SmoothTerm, Term
 from fishmodel.dsl.syntax import Bar, Binary, Call, Column, Expr, label
-from fishmodel.errors import InputError, Problems, suggest
+from fishmodel.errors import InputError, suggest
 
 PROCESSES = ("ar1", "rw1", "ou")
 FIELD_PROCESSES = ("iid", "ar1", "rw")
@@ -138,13 +139,20 @@ NAMED_TERMS |= dict.fromkeys(PROCESSES, process_term)
 
 def check_names(terms: tuple[Term, ...]) -> None:
     """Names tell a response's terms apart, and a shared range leads to a field that owns one."""
-    problems = Problems()
-    namesakes: dict[str, list[Term]] = {}
+    problems = SpecProblems()
+    firsts: dict[str, Term] = {}
+    taken: set[tuple[str, frozenset[Expr]]] = set()
     for term in terms:
-        if clash := next(filter(None, (_clash(other, term) for other in namesakes.get(term.name, ()))), None):
-            problems.add(*clash, term.span)
-        else:
-            namesakes.setdefault(term.name, []).append(term)
+        is_first = term.name not in firsts
+        first = firsts.setdefault(term.name, term)
+        if isinstance(term, GroupTerm) and isinstance(first, GroupTerm) and first.by == term.by:
+            effects = {(term.name, frozenset(effect.variables)) for effect in term.effects}
+            if effects & taken:
+                fix = "keep it in one; (0 + x | g) has no intercept"
+                problems.add(f"two group terms by {term.name} share an effect", fix, term.span)
+            taken |= effects
+        elif not is_first:
+            problems.add(f"two terms are named {term.name}", "remove one, or rename it with name=...", term.span)
     fields = [term for term in terms if isinstance(term, FieldTerm)]
     owners = [field.name for field in fields if field.range is None]
     for field in fields:
@@ -153,13 +161,6 @@ def check_names(terms: tuple[Term, ...]) -> None:
             fix = (
                 suggest(field.range, owners) if owners else "remove it; to fix a range, give it the prior fixed(value)"
             )
-            problems.add(cause, fix, field.span)
+            with problems.gather():
+                raise InputError(cause, fix, field.span)
     problems.raise_any()
-
-
-def _clash(first: Term, second: Term) -> tuple[str, str] | None:
-    if not (isinstance(first, GroupTerm) and isinstance(second, GroupTerm) and first.by == second.by):
-        return f"two terms are named {first.name}", "remove one, or give it another name with name=..."
-    if {frozenset(effect.variables) for effect in first.effects} & {frozenset(e.variables) for e in second.effects}:
-        return f"two group terms by {first.name} share an effect", "keep it in one; (0 + x | g) has no intercept"
-    return None

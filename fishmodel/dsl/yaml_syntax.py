@@ -134,7 +134,7 @@ class _Composer:
                 merged += value.items if isinstance(value, Sequence) else [value]
             elif key.text not in mapping.keys:
                 mapping.put(key.text, key, value)
-            elif not (mapping.inline and key.text.endswith(")")):  # such a key is the tail of a value cut at a comma
+            elif not (mapping.inline and isinstance(value, Scalar) and not value.text):  # else a tail cut at a comma
                 self.problems.found += duplicate(key.text, mapping.keys[key.text].span, key.span).problems
         for other in merged:
             if not isinstance(other, Mapping):

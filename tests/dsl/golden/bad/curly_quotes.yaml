@@ -1,0 +1,6 @@
+data:
+  file: “a.csv”
+responses:
+  y:
+    formula: y ~ x
+    rows: sector == “a”

@@ -1,0 +1,1 @@
+extends: no_response.yaml

@@ -1,0 +1,1 @@
+extends: extends_itself.yaml

@@ -1,0 +1,4 @@
+extend: ../good/base.yaml
+responses:
+  y:
+    formula: . ~ . + x

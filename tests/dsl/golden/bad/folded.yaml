@@ -1,0 +1,6 @@
+responses:
+  y:
+    formula: >
+      y ~ x
+      + lgo(z)
+    rows: "port == \"a\" and sqr(x) > 1"

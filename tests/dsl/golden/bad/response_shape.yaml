@@ -1,0 +1,4 @@
+responses:
+  y: y ~ x
+  z:
+    family: poisson

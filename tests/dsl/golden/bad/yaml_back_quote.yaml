@@ -1,0 +1,3 @@
+responses:
+  r1:
+    formula: `catch (t)` ~ x

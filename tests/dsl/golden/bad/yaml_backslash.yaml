@@ -1,0 +1,5 @@
+data:
+  file: "C:\data\landings.csv"
+responses:
+  y:
+    formula: y ~ x

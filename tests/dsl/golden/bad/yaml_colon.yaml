@@ -1,0 +1,4 @@
+title: Sardine: model 1
+responses:
+  y:
+    formula: y ~ x

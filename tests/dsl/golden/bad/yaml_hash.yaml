@@ -1,0 +1,4 @@
+responses:
+  y:
+    formula: y ~ x
+    rows: port == "dock #2"

@@ -1,0 +1,4 @@
+responses:
+  y:
+    formula: y ~ x
+    rows: "a" == sector

@@ -1,0 +1,5 @@
+data:
+  file:a.csv
+responses:
+  y:
+    formula: y ~ x

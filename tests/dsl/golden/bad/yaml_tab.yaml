@@ -1,0 +1,3 @@
+responses:
+	y:
+		formula: y ~ x

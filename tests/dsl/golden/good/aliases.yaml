@@ -1,0 +1,7 @@
+responses:
+  a: &shared
+    formula: log(tonnes) ~ t + (1 + t |trend| country)
+    rows: sector == "a"
+  b:
+    <<: *shared
+    rows: sector == "b"
