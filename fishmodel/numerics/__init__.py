@@ -1,0 +1,1 @@
+"""The IR in NumPy and SciPy: densities, conditional draws, modes and importance sampling."""

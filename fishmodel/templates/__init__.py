@@ -1,0 +1,1 @@
+"""Jinja templates lay out the code; they neither validate nor decide."""

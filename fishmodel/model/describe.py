@@ -1,0 +1,97 @@
+"""A model in words and plain-text equations."""
+
+from __future__ import annotations
+
+from fishmodel.dsl.syntax import dotted
+from fishmodel.model.blocks import Block, Placed
+from fishmodel.model.design import Design, Factor
+from fishmodel.model.factors import Covariance, Spde
+from fishmodel.model.keys import Chain
+from fishmodel.model.model import Model, Response
+from fishmodel.model.parameters import Parameter
+
+
+def _index(term: Placed) -> str:
+    parts = [*map(str, term.loading.by), *([str(term.loading.time)] if term.loading.time else [])]
+    return f"[{', '.join(parts)}]" if parts else ""
+
+
+def _product(effect: str, covariate: str) -> str:
+    return effect if covariate in ("", "Intercept") else f"{effect} * {covariate}"
+
+
+def summands(response: Response) -> list[str]:
+    """The terms of the linear predictor."""
+    parts = []
+    for variables in response.design.products:
+        own = Design((variables,)).names
+        if len(own) == 1:
+            parts.append(_product(dotted(("coef", own[0])), own[0]))
+        else:
+            labels = (each.label if isinstance(each, Factor) else each.names[0].partition("[")[0] for each in variables)
+            parts.append(f"coef[{':'.join(labels)}]")
+    for term in response.terms:
+        if term.block.kind == "group":
+            labels = (term.block.labels[column] for column in term.loading.columns)
+            parts += [_product(dotted(label[1:]) + _index(term), label[2]) for label in labels]
+        elif term.block.kind != "coef":
+            parts.append(term.loading.term + _index(term))
+    return parts + [str(offset) for offset in response.observed.spec.formula.offsets]
+
+
+def _likelihood(response: Response) -> list[str]:
+    spec, mean = response.observed.spec, f"{response.name}.mean"
+    left = str(spec.formula.left)
+    if spec.whole:
+        left = f"({left} > 0)" if response.family.discrete else f"{left} | {left} > 0"
+    known = spec.family.se or spec.family.trials
+    arguments = ", ".join([mean, *([str(known)] if known else []), *map(str, response.extras)])
+    line = f"{left} ~ {response.family.name}({arguments})"
+    serial = response.noise.serial if response.noise else None
+    if serial:
+        line = f"{left} = {mean} + {dotted(serial.block.name)}{_index(serial)}"
+    linked = mean if response.link.name == "identity" else f"{response.link.name}({mean})"
+    lines = [
+        line + (f", where {spec.rows}" if spec.rows else ""),
+        f"{linked} = {' + '.join(summands(response)) or '0'}",
+    ]
+    return lines + ([_distribution(serial.block)] if serial else [])
+
+
+def _chain(chain: Chain) -> str:
+    kind = {"ar1": "AR(1)", "unit_ar1": "AR(1)", "rw1": "a random walk", "ou": "an Ornstein-Uhlenbeck process"}[
+        chain.kind
+    ]
+    start = "stationary" if chain.start is None else f"starting at {chain.start:g}"
+    return f"{kind}{f' with {chain.memory}' if chain.memory else ''}, {start}"
+
+
+def _distribution(block: Block) -> str:
+    inner, outer, name = block.inner, block.outer, dotted(block.name)
+    if isinstance(inner, Covariance):
+        members, sds = ", ".join(map(dotted, block.labels)), ", ".join(map(str, inner.sds))
+        line = f"{members} ~ normal(0, {sds})"
+        if inner.size > 1:
+            line = f"({members}) ~ multi_normal(0, sds ({sds}), {dotted(('cor', *block.name))})"
+        return line + (", given a zero sum" if block.sums_to_zero else "")
+    if isinstance(inner, Spde):
+        over_time = f"; over time, {_chain(outer)}" if isinstance(outer, Chain) else ""
+        return f"{name} ~ Matern({inner.sd}, {inner.range}, smoothness 1){over_time}"
+    if isinstance(outer, Chain):
+        return (
+            f"{name} is {_chain(outer)}; {'marginal' if outer.kind == 'ou' else 'innovation'} sd {inner.parameters[0]}"
+        )
+    return f"{name} is the curved part of a penalised cubic spline, with sd {inner.parameters[0]}"
+
+
+def equations(model: Model) -> list[str]:
+    lines = [line for response in model.responses for line in _likelihood(response)]
+    return lines + [_distribution(block) for block in model.blocks if block.kind != "coef"]
+
+
+def stated_priors(model: Model) -> dict[str, Parameter]:
+    """Each prior under the name that it is stated for: a correlation matrix has one."""
+    stated = {str(each): each for response in model.responses for each in response.coefficients}
+    for each in model.parameters:
+        stated[str(each).partition("[")[0] if each.kind == "cor" else str(each)] = each
+    return stated

@@ -1,0 +1,150 @@
+"""The Model: a spec bound to a table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from fishmodel.arrays import Floats, Sparse
+from fishmodel.dsl.spec import Name, Spec
+from fishmodel.model.blocks import Block, Noise, Placed
+from fishmodel.model.design import Design
+from fishmodel.model.factors import Covariance, Independent
+from fishmodel.model.families import FAMILIES, Family, Given
+from fishmodel.model.links import LINKS, Link
+from fishmodel.model.observations import Observations
+from fishmodel.model.parameters import Parameter, Theta, columns
+from fishmodel.model.space import Space
+from fishmodel.tables import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A coefficient with a normal or flat prior is a latent value; any other is one of the model's `parameters`."""
+
+    observed: Observations
+    design: Design
+    coefficients: tuple[Parameter, ...]  # one for each column of the design
+    terms: tuple[Placed, ...]
+    extras: tuple[Parameter, ...]  # the family's own
+    noise: Noise | None  # for a Gaussian response with the identity link
+
+    @property
+    def name(self) -> str:
+        return self.observed.spec.name
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.observed.spec.family.name]
+
+    @property
+    def link(self) -> Link:
+        return LINKS[self.observed.spec.family.link]
+
+    def __len__(self) -> int:
+        return len(self.observed.y)
+
+    @cached_property
+    def sampled(self) -> tuple[Parameter, ...]:
+        return tuple(each for each in self.coefficients if not is_gaussian(each))
+
+    def sampled_columns(self, table: Table) -> Floats:
+        wanted = [place for place, each in enumerate(self.coefficients) if not is_gaussian(each)]
+        return self.design.matrix(table)[:, wanted].toarray() if wanted else np.zeros((len(table), 0))
+
+    @cached_property
+    def sampled_matrix(self) -> Floats:
+        return self.sampled_columns(self.observed.table)
+
+    def offset(self, theta: Theta) -> Floats:
+        """(draws or 1, rows): the part of the linear predictor that is not latent."""
+        offset = self.observed.offset[None]
+        return offset + columns(theta, self.sampled) @ self.sampled_matrix.T if self.sampled else offset
+
+    def given(self, theta: Theta, sizes: Floats | None = None) -> Given:
+        sizes = self.observed.sizes if sizes is None else sizes
+        known = {"sigma" if self.observed.spec.family.se else "trials": sizes}
+        return Given(self.link, **known, **{each.kind: theta[each.name][:, None] for each in self.extras})
+
+
+def is_gaussian(coefficient: Parameter) -> bool:
+    return coefficient.prior.distribution in ("normal", "flat")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    spec: Spec
+    table: Table
+    responses: tuple[Response, ...]
+    space: Space | None
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """Coefficients first. The latent vector is their values, one block after another."""
+        found = dict.fromkeys(term.block for response in self.responses for term in response.terms)
+        return tuple(sorted(found, key=lambda block: block.kind != "coef"))
+
+    @cached_property
+    def slices(self) -> dict[Block, slice]:
+        ends = np.cumsum([block.size for block in self.blocks]).tolist()
+        return {block: slice(end - block.size, end) for block, end in zip(self.blocks, ends, strict=True)}
+
+    @property
+    def size(self) -> int:
+        return sum(block.size for block in self.blocks)
+
+    @cached_property
+    def coefficients(self) -> tuple[Parameter, ...]:
+        """Those at the head of the latent vector."""
+        inners = (block.inner for block in self.blocks)
+        return tuple(each for inner in inners if isinstance(inner, Independent) for each in inner.coefficients)
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Everything that is not latent, fixed values included."""
+        found: list[Parameter] = []
+        for response in self.responses:
+            found += response.sampled + response.extras + (response.noise.parameters if response.noise else ())
+            found += [parameter for term in response.terms for parameter in term.block.parameters]
+        return tuple(sorted(dict.fromkeys(found), key=lambda parameter: parameter.kind == "cor"))
+
+    @property
+    def free(self) -> tuple[Parameter, ...]:
+        return tuple(parameter for parameter in self.parameters if not parameter.fixed)
+
+    @property
+    def gaussian(self) -> bool:
+        return all(response.noise for response in self.responses)
+
+    @cached_property
+    def matrices(self) -> dict[Response, Sparse]:
+        """(rows, latent values) for each response."""
+        matrices = {}
+        for response in self.responses:
+            parts = [sp.csr_array((len(response), 0))]
+            for block in self.blocks:
+                own = (term.matrix for term in response.terms if term.block is block)
+                parts.append(sum(own, sp.csr_array((len(response), block.size))))
+            matrices[response] = sp.hstack(parts, format="csr")
+        return matrices
+
+    def predictor(self, response: Response, theta: Theta, latent: Floats) -> Floats:
+        """(draws, rows)"""
+        return np.asarray((self.matrices[response] @ latent.T).T + response.offset(theta))
+
+    def reported(self, theta: Theta, coefficients: Floats) -> dict[Name, Floats]:
+        """The draws that users see, by response: coefficients, then the rest, with correlations for partial ones."""
+        values = {**theta, **dict(zip((each.name for each in self.coefficients), coefficients.T, strict=True))}
+        listed = [each for response in self.responses for each in response.coefficients] + list(self.parameters)
+        order = {response.name: place for place, response in enumerate(self.responses)}
+        listed.sort(key=lambda each: len(order) if each.kind == "cor" else order[each.name[0]])
+        reported = {each.name: values[each.name] for each in listed if not each.fixed}
+        for inner in (block.inner for block in self.blocks):
+            if isinstance(inner, Covariance) and inner.size > 2:
+                root = inner.correlation_root(theta)
+                pairs = (root @ root.mT)[:, *np.tril_indices(inner.size, -1)]
+                reported |= {each.name: pair for each, pair in zip(inner.partials, pairs.T, strict=True)}
+        return reported

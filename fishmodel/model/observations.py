@@ -1,0 +1,102 @@
+"""The rows that a response is fitted to, and their scale."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fishmodel.arrays import Floats, Ints
+from fishmodel.dsl.spec import ResponseSpec
+from fishmodel.dsl.syntax import Expr
+from fishmodel.errors import InputError
+from fishmodel.model.design import freeze
+from fishmodel.model.families import FAMILIES, spread
+from fishmodel.model.links import LINKS
+from fishmodel.tables import Table
+
+
+def own_rows(spec: ResponseSpec, table: Table) -> Ints:
+    return np.flatnonzero(table.mask(spec.rows)) if spec.rows else np.arange(len(table))
+
+
+def known_sizes(spec: ResponseSpec, table: Table) -> Floats:
+    """Each row's known standard error or number of trials, or 1."""
+    expr = spec.family.se or spec.family.trials
+    if expr is None:
+        return np.ones(len(table))
+    values = table.numbers(expr)
+    bad = values <= 0 if spec.family.se else (values < 0) | (values != np.round(values))
+    if bad.any():
+        need = "positive standard errors" if spec.family.se else "whole numbers of trials"
+        raise InputError(f"{expr} must hold {need} ({table.where(bad)})", "correct or filter those rows", expr.span)
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    spec: ResponseSpec
+    rows: Ints  # in the model's table
+    table: Table  # those rows
+    y: Floats
+
+    @classmethod
+    def of(cls, spec: ResponseSpec, table: Table) -> Observations:
+        """The rows with a value, ordered by it, so that the order of the file does not reach the arithmetic."""
+        left = spec.formula.left
+        rows = own_rows(spec, table)
+        y = table.take(rows).numbers(left, missing_ok=True)
+        if spec.whole and (negative := y < 0).any():
+            cause = f"a delta family needs zero or positive numbers in {left} ({table.take(rows).where(negative)})"
+            raise InputError(cause, "correct or filter those rows", left.span)
+        if spec.whole:
+            y = np.sign(y) if spec.family.name == "bernoulli" else np.where(y > 0, y, np.nan)
+        order = np.argsort(y, kind="stable")[: np.count_nonzero(~np.isnan(y))]
+        if not len(order):
+            cause = f"{spec.name} has no rows with a value" + (f" where {spec.rows}" if spec.rows else "")
+            raise InputError(cause, f"check the filter and the values in {table.source}", (spec.rows or left).span)
+        found = cls(spec, rows[order], table.take(rows[order]), y[order])
+        family = FAMILIES[spec.family.name]
+        if (bad := ~family.allows(found.y, found.sizes)).any():
+            cause = f"the {family.name} family needs {family.values} in {left} ({found.table.where(bad)})"
+            fix = "correct or filter those rows, or change the family (tweedie and delta_gamma allow zeros)"
+            raise InputError(cause, fix, left.span)
+        return found
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return known_sizes(self.spec, self.table)
+
+    @cached_property
+    def offsets(self) -> tuple[Expr, ...]:
+        return tuple(freeze(offset, self.table) for offset in self.spec.formula.offsets)
+
+    def offset_on(self, table: Table) -> Floats:
+        return sum((table.numbers(offset) for offset in self.offsets), np.zeros(len(table)))
+
+    @cached_property
+    def offset(self) -> Floats:
+        return self.offset_on(self.table)
+
+    @cached_property
+    def working(self) -> Floats:
+        """A rough value of each row's linear predictor, without its offset."""
+        link = LINKS[self.spec.family.link]
+        if link.name == "identity":
+            return self.y - self.offset
+        if link.name == "log":
+            rate = np.maximum(self.y, 0) / np.exp(self.offset)
+            return np.log(rate + 0.1 * (rate.mean() or 1.0))
+        return link.forward((self.y + 0.25) / (self.sizes + 0.5)) - self.offset
+
+    @property
+    def centre(self) -> float:
+        return float(self.working.mean())
+
+    @property
+    def scale(self) -> float:
+        """How far the linear predictor may plausibly vary: what default priors are scaled by."""
+        if self.spec.family.link == "identity":
+            return max(spread(self.working), float(np.median(self.sizes)) if self.spec.family.se else 0.0)
+        return max(float(self.working.std()), 1.0 if self.spec.family.link == "log" else 2.0)
