@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,11 @@ from fishmodel.dsl.yaml_syntax import read_yaml
 from fishmodel.errors import InputError, Span, suggest
 
 _READERS = {"yaml": read_yaml, "fish": read_fish}
+_DEBRIS = {
+    r"(?m)^```": ("this is a Markdown code fence", "delete the lines that start with ```"),
+    r"(?m)^<{7} ": ("this is an unresolved merge conflict", "keep one side, and delete the markers"),
+    r"[\x00-\x08\x0e-\x1f]": ("this is a control character", "delete it, and save the file as UTF-8"),
+}
 
 
 def read_spec(path: str | Path) -> Spec:
@@ -64,6 +70,9 @@ def load(path: Path, depth: int = 0, cited: Span | None = None) -> Source:
 def read_document(source: Source, syntax: str, outline: Outline, used: int = 0) -> Mapping:
     """One file, with `extends` not followed; `used` characters of the allowance went to files that extend it."""
     _check_size(used + len(source.text), source)
+    for pattern, (cause, fix) in _DEBRIS.items():
+        if found := re.search(pattern, source.text):
+            raise InputError(cause, fix, source.span(*found.span()))
     return outline.mapping(_READERS[syntax](source, outline), keys.SPEC)
 
 
