@@ -96,7 +96,7 @@ class Symmetric:
     def multiply(self, values: Floats, vectors: Floats) -> Floats:
         upper, flat = self._stack(values), vectors.ravel()
         product: Floats = (upper @ flat + upper.T @ flat).reshape(vectors.shape)
-        return product - values[:, self.diagonal] * vectors
+        return np.asarray(product - values[:, self.diagonal] * vectors)
 
     def factorise(self, values: Floats) -> Cholesky:
         """The result holds until the next call with as many draws, which reuses its ordering and memory."""
@@ -131,7 +131,7 @@ class Cholesky:
     def log_det(self) -> Floats:
         if self._solver is None:
             return np.zeros(self._shape[0])
-        return np.sum(self._unpermute(np.log(self._parts()[1])), axis=1)
+        return np.asarray(np.sum(self._unpermute(np.log(self._parts()[1])), axis=1))
 
     def solve(self, vectors: Floats) -> Floats:
         if self._solver is None:

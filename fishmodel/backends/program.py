@@ -88,7 +88,8 @@ class Program:
 
     def _tuning(self, pilot: Pilot, settings: Settings) -> dict[str, Any]:
         """The pilot's covariance is Stan's first metric. Without a window to re-estimate it in, it stays."""
-        plan, tuning = self.plan, {"adapt_delta": settings.adapt_delta}
+        plan = self.plan
+        tuning: dict[str, Any] = {"adapt_delta": settings.adapt_delta}
         if isinstance(plan, Explicit):
             if not plan.rescaled:
                 return tuning
@@ -111,7 +112,7 @@ class Program:
             inits=[
                 self._start(pilot, select(starts, slice(chain, chain + 1)), rng) for chain in range(settings.chains)
             ],
-            monitors=[self.names(each) for each in (*model.free, *latent)],
+            monitors=[*map(self.names, model.free), *map(self.names, latent)],
             warmup=settings.warmup,
             draws=settings.draws,
             thin=settings.thin,
@@ -133,7 +134,7 @@ class Program:
         assert isinstance(self.plan, Explicit)
         parts = [np.zeros((draws, 0))]
         for block in self.plan.model.blocks:
-            values = chains.values[self.names(block)].reshape(draws, -1)
+            values: Floats = chains.values[self.names(block)].reshape(draws, -1)
             if isinstance(block.inner, Spde):
                 values = values.reshape(draws, block.inner.size, -1).mT
                 values = values @ spectrum(block.inner.mesh, True)[1].T if self.plan.by_modes(block) else values

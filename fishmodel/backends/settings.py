@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import secrets
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from fishmodel.dsl.spec import FitSpec
+from fishmodel.errors import InputError
 from fishmodel.plan import Collapsed, Plan
+
+DRAWS = (10, 1_000_000)  # the fewest in a chain, and the most over all chains
 
 
 @dataclass(frozen=True)
@@ -18,15 +22,26 @@ class Settings:
     seed: int = 0
     adapt_delta: float = 0.9
 
+    def given(self, asked: FitSpec) -> Settings:
+        """These defaults, under what the user asked for."""
+        given: dict[str, Any] = {each.name: getattr(asked, each.name) for each in fields(self)}
+        settings = replace(self, **{name: value for name, value in given.items() if value is not None})
+        if settings.draws < DRAWS[0] or settings.chains * settings.draws > DRAWS[1]:
+            cause = f"a fit keeps at least {DRAWS[0]} draws a chain, and at most {DRAWS[1]:,} in all"
+            raise InputError(cause, "change draws; for a longer run, raise thin", asked.span)
+        return settings
+
+
+def seeded(asked: FitSpec) -> FitSpec:
+    return asked if asked.seed is not None else replace(asked, seed=secrets.randbelow(2**31 - 1))
+
 
 def choose_settings(plan: Plan, asked: FitSpec) -> Settings:
     """A fast form starts near its posterior with a good metric, so it needs little warm-up."""
-    defaults: dict[str, float] = {"seed": secrets.randbelow(2**31 - 1) + 1}
-    if isinstance(plan, Collapsed):
-        defaults |= {"warmup": 100}
-    elif asked.backend == "jags":
-        defaults |= {"thin": 5}
-    elif plan.rescaled:
-        defaults |= {"warmup": 150, "adapt_delta": 0.8}
-    given = {each.name: value for each in fields(Settings) if (value := getattr(asked, each.name)) is not None}
-    return Settings(**(defaults | given))
+    if asked.backend == "jags":
+        defaults = Settings(warmup=100, thin=2) if isinstance(plan, Collapsed) else Settings(thin=5)
+    elif isinstance(plan, Collapsed):
+        defaults = Settings(warmup=100)
+    else:
+        defaults = Settings(warmup=150, adapt_delta=0.8) if plan.rescaled else Settings()
+    return defaults.given(asked)

@@ -5,7 +5,7 @@ from fishmodel.dsl.conversion import convert
 from fishmodel.dsl.expressions import FUNCTIONS
 from fishmodel.dsl.families import LINKS
 from fishmodel.dsl.keys import schema
-from fishmodel.dsl.reading import parse_expression, parse_spec, read_spec
+from fishmodel.dsl.reading import parse_expression, parse_spec, read_spec, with_settings
 from fishmodel.dsl.writing import to_yaml
 
 __all__ = [
@@ -18,4 +18,5 @@ __all__ = [
     "read_spec",
     "schema",
     "to_yaml",
+    "with_settings",
 ]

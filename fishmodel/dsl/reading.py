@@ -18,7 +18,7 @@ from fishmodel.dsl.outline import Outline
 from fishmodel.dsl.spec import Spec
 from fishmodel.dsl.syntax import Expr
 from fishmodel.dsl.yaml_syntax import read_yaml
-from fishmodel.errors import InputError, Span, suggest
+from fishmodel.errors import InputError, Problems, Span, suggest
 
 _READERS = {"yaml": read_yaml, "fish": read_fish}
 _DEBRIS = {
@@ -47,6 +47,21 @@ def parse_expression(text: str) -> Expr:
     source = Source(text, "<expression>", Path())
     _check_size(len(text), source)
     return read_expression(Scalar.at(text, source, 0))
+
+
+def with_settings(spec: Spec, **settings: object) -> Spec:
+    """The spec with some keys of its `fit` section set from outside, and checked as a file's would be."""
+    checked, problems = {}, Problems()
+    for name, value in settings.items():
+        if name not in keys.FIT.keys:
+            problems.add(f"there is no setting {name}", suggest(name, keys.FIT.keys))
+        elif value is not None and isinstance(shape := keys.shape_of(keys.FIT, name), values.Value):
+            with problems.gather():
+                checked[name] = shape.read(
+                    Scalar.at(str(value), Source(f"{name}: {value}", "<option>", Path()), len(name) + 2)
+                )
+    problems.raise_any()
+    return replace(spec, fit=replace(spec.fit, **checked))
 
 
 def syntax_of(path: Path) -> str:

@@ -67,7 +67,7 @@ class Block:
         return values.reshape(len(values), -1)
 
     def log_det(self, theta: Theta) -> Floats:
-        return self.inner.size * self.outer.log_det(theta) + self.outer.size * self.inner.log_det(theta)
+        return np.asarray(self.inner.size * self.outer.log_det(theta) + self.outer.size * self.inner.log_det(theta))
 
     def effects(self, values: Floats) -> Floats:
         """(draws, size) -> (draws, keys, inner.size)"""
@@ -162,7 +162,7 @@ class Placed:
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """The errors of a Gaussian response: sigma * `se` times independent values, or a `serial` block, one state a row."""
+    """A Gaussian response's errors: sigma * `se` times independent values, or a `serial` block, one state a row."""
 
     sigma: Parameter | None
     se: Floats

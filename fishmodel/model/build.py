@@ -100,7 +100,7 @@ def _noise(observed: Observations, sigma: Parameter | None, book: PriorBook) -> 
     serial = Placed.on(terms.process_loading(observed, errors, book, sigma), observed.table)
     if (shared := np.bincount(serial.key)[serial.key] > 1).any():
         raise InputError(
-            f"serial errors need one row for each time of a series, but some share one ({observed.table.where(shared)})",
+            f"serial errors need one row at each time of a series, but some share one ({observed.table.where(shared)})",
             f"name every column that tells series apart after the |, or put {errors.kind}(...) in the formula instead",
             errors.span,
         )

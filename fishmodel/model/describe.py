@@ -32,8 +32,8 @@ def summands(response: Response) -> list[str]:
             parts.append(f"coef[{':'.join(labels)}]")
     for term in response.terms:
         if term.block.kind == "group":
-            labels = (term.block.labels[column] for column in term.loading.columns)
-            parts += [_product(dotted(label[1:]) + _index(term), label[2]) for label in labels]
+            effects = (term.block.labels[column] for column in term.loading.columns)
+            parts += [_product(dotted(effect[1:]) + _index(term), effect[2]) for effect in effects]
         elif term.block.kind != "coef":
             parts.append(term.loading.term + _index(term))
     return parts + [str(offset) for offset in response.observed.spec.formula.offsets]

@@ -115,7 +115,7 @@ class Covariance:
         return inverse[:, *self.pattern]
 
     def log_det(self, theta: Theta) -> Floats:
-        return -2 * np.sum(np.log(np.diagonal(self.covariance_root(theta), axis1=1, axis2=2)), axis=1)
+        return np.asarray(-2 * np.sum(np.log(np.diagonal(self.covariance_root(theta), axis1=1, axis2=2)), axis=1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -140,7 +140,8 @@ class Model:
         values = {**theta, **dict(zip((each.name for each in self.coefficients), coefficients.T, strict=True))}
         listed = [each for response in self.responses for each in response.coefficients] + list(self.parameters)
         order = {response.name: place for place, response in enumerate(self.responses)}
-        listed.sort(key=lambda each: len(order) if each.kind == "cor" else order[each.name[0]])
+        own = {each for response in self.responses for each in response.coefficients + response.extras}
+        listed.sort(key=lambda each: (len(order) if each.kind == "cor" else order[each.name[0]], each not in own))
         reported = {each.name: values[each.name] for each in listed if not each.fixed}
         for inner in (block.inner for block in self.blocks):
             if isinstance(inner, Covariance) and inner.size > 2:

@@ -64,7 +64,7 @@ class Parameter:
     def _power(self, values: Floats | Interval, inverse: bool = False) -> Floats:
         power = POWERS[self.prior.scale]
         with np.errstate(divide="ignore"):
-            return np.asarray(values, float) ** (1 / power if inverse else power)
+            return np.asarray(np.asarray(values, float) ** (1 / power if inverse else power))
 
     @cached_property
     def prior_bounds(self) -> Interval:

@@ -34,7 +34,7 @@ def fixed_design(observed: Observations) -> Design:
 
 
 def coefficients(observed: Observations, design: Design, book: PriorBook) -> tuple[Parameter, ...]:
-    """By default, one sd of a column moves the predictor by N(0, 2.5 scales), and its level is as free as that implies."""
+    """By default, one sd of a column moves the predictor by N(0, 2.5 scales); the level is as free as implied."""
     matrix = design.matrix(observed.table)
     mean = matrix.mean(axis=0)
     centred = matrix.copy()

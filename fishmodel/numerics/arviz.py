@@ -16,17 +16,21 @@ def load() -> Any:
     return array_stats
 
 
-def convergence(draws: Floats) -> dict[str, Floats]:
-    """Of (parameters, chains, draws); R-hat comes from split halves, so one chain is enough."""
-    stats = load()
+def r_hat(draws: Floats) -> Floats:
+    """Of (parameters, chains, draws). It comes from split halves, so one chain is enough."""
     half = draws.shape[2] // 2
     chains = draws if draws.shape[1] > 1 else draws[:, 0, : 2 * half].reshape(len(draws), 2, half)
     with np.errstate(all="ignore"):
-        return {
-            "ess_bulk": stats.ess(draws, method="bulk"),
-            "ess_tail": stats.ess(draws, method="tail", prob=(0.05, 0.95)),
-            "r_hat": stats.rhat(chains),
-        }
+        return np.asarray(load().rhat(chains))
+
+
+def convergence(draws: Floats) -> dict[str, Floats]:
+    """Of (parameters, chains, draws)."""
+    if not len(draws):
+        return dict.fromkeys(("ess_bulk", "ess_tail", "r_hat"), np.zeros(0))
+    with np.errstate(all="ignore"):
+        bulk, tail = load().ess(draws, method="bulk"), load().ess(draws, method="tail", prob=(0.05, 0.95))
+    return {"ess_bulk": bulk, "ess_tail": tail, "r_hat": r_hat(draws)}
 
 
 def smooth(log_weights: Floats) -> tuple[Floats, Floats]:

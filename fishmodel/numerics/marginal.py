@@ -31,7 +31,7 @@ class Conditional:
 
     @property
     def log_likelihood(self) -> Floats:
-        return self.peak + (self.mode.shape[1] * LOG_2PI - self.cholesky.log_det()) / 2
+        return np.asarray(self.peak + (self.mode.shape[1] * LOG_2PI - self.cholesky.log_det()) / 2)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         return self.mode + self.cholesky.draw(rng.standard_normal(self.mode.shape))

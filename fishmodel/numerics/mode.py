@@ -20,7 +20,7 @@ class Normal:
 
     @property
     def sd(self) -> Floats:
-        return np.sqrt(np.diag(self.covariance))
+        return np.asarray(np.sqrt(np.diag(self.covariance)))
 
     def scatter(self, rng: np.random.Generator, size: int) -> Floats:
         return self.mean + rng.standard_normal((size, len(self.mean))) @ np.linalg.cholesky(self.covariance).T

@@ -134,7 +134,7 @@ class Quadratic:
         if noise.sigma is None:
             return np.ones(1)
         processes = (term.block.inner.parameters[0] for term in response.terms if term.block.kind == "process")
-        return np.max([theta[noise.sigma.name], *(1e-4 * theta[sd.name] for sd in processes)], axis=0)
+        return np.asarray(np.max([theta[noise.sigma.name], *(1e-4 * theta[sd.name] for sd in processes)], axis=0))
 
     def _log_normaliser(self, theta: Theta) -> Floats:
         log_det = sum((block.log_det(theta) - block.size * LOG_2PI for block in self.model.blocks), np.zeros(1))

@@ -18,7 +18,7 @@ ILL_CONDITIONED = 1e4
 
 @dataclass(frozen=True)
 class Columns:
-    """The dense values are origin + rotation @ u, where u is what the columns multiply. The rotation has determinant 1."""
+    """The dense values are origin + rotation @ u, where the columns multiply u. The rotation has determinant 1."""
 
     matrices: dict[Response, Sparse]  # (rows, width)
     origin: Floats

@@ -29,6 +29,11 @@ class Stage:
     term: Placed | None = None
 
     @property
+    def block(self) -> Block:
+        assert self.term is not None
+        return self.term.block
+
+    @property
     def serial_errors(self) -> bool:
         return bool(self.response.noise and self.response.noise.serial)
 

@@ -25,8 +25,8 @@ MAX_DEGREE = 64
 
 def position(stage: Stage, theta: Theta) -> Floats:
     """(draws, 2): log range and log(sd / sigma)."""
-    assert stage.term and isinstance(field := stage.term.block.inner, Spde)
-    return np.log(np.column_stack([theta[field.range.name], theta[field.sd.name] / sigma(stage, theta)]))
+    sd, length = (theta[each.name] for each in stage.block.inner.parameters)
+    return np.asarray(np.log(np.column_stack([length, sd / sigma(stage, theta)])))
 
 
 def sigma(stage: Stage, theta: Theta) -> Floats:
@@ -63,8 +63,8 @@ class FieldTable:
 
 class Tabulator:
     def __init__(self, stage: Stage, matrix: Sparse) -> None:
-        assert stage.term and stage.response.noise and isinstance(field := stage.term.block.inner, Spde)
-        self._block, self._field = stage.term.block, field
+        assert stage.term and stage.response.noise and isinstance(stage.term.block.inner, Spde)
+        self._block, self._field = stage.term.block, stage.term.block.inner
         weights = sp.diags_array(1 / stage.response.noise.se)
         dense = (weights @ matrix).toarray()
         norms = np.maximum(np.linalg.norm(dense, axis=0), 1e-300)
@@ -91,7 +91,9 @@ class Tabulator:
         explained = np.vstack([cholesky.solve(score[None]) for score in self._scores]) @ self._scores.T
         root = np.linalg.cholesky(np.eye(len(explained)) - explained).T
         log_det = cholesky.log_det()[0] - prior_log_det + 2 * self._block.size * log_ratio
-        return np.r_[log_det, np.log(np.diag(root)), (root / np.diag(root)[:, None])[np.triu_indices(len(root), 1)]]
+        return np.asarray(
+            np.r_[log_det, np.log(np.diag(root)), (root / np.diag(root)[:, None])[np.triu_indices(len(root), 1)]]
+        )
 
     def _interpolate(self, box: Floats, degrees: Floats) -> FieldTable:
         """At Chebyshev's extreme points, which are nested when the degree doubles."""

@@ -1,0 +1,1 @@
+"""A finished fit, its folder, and everything that is computed from it."""

@@ -43,6 +43,14 @@ class Projection:
         _check_degrees(points, None)
         return np.column_stack(Proj(self.definition)(points[:, 0], points[:, 1]))
 
+    def invert(self, points: Floats) -> Floats:
+        """From the plane back to the table's own coordinates."""
+        if not self.definition:
+            return points / self.scale
+        from pyproj import Proj
+
+        return np.column_stack(Proj(self.definition)(points[:, 0], points[:, 1], inverse=True))
+
 
 def choose_projection(space: SpaceSpec, x: Expr, y: Expr, points: Floats) -> Projection:
     """The projection for these (n, 2) coordinates, which must be plausible under the declared CRS."""

@@ -47,7 +47,9 @@ class PriorText:
         parameter = self.parameter
         if parameter.flat:
             reach = (FLAT_REACH * parameter.guess) ** np.sign(POWERS[parameter.prior.scale])
-            return np.minimum(parameter.prior_bounds, abs(reach) ** abs(POWERS[parameter.prior.scale]) + FLAT_REACH)
+            return np.asarray(
+                np.minimum(parameter.prior_bounds, abs(reach) ** abs(POWERS[parameter.prior.scale]) + FLAT_REACH)
+            )
         return np.array(
             parameter.prior_bounds if parameter.prior.distribution == "uniform" else parameter.prior.arguments
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fishmodel.backends.engines import cache, diagnose
+from fishmodel.backends.engines import cache, doctor
 from fishmodel.backends.engines.cmdstan import CmdStan, compile_program, find_cmdstan
 from fishmodel.backends.engines.processes import chain_pool, run_tool
 from fishmodel.errors import EngineError
@@ -82,7 +82,7 @@ def test_an_unusable_cache_is_explained(root, tmp_path):
     (tmp_path / "my cache").write_text("a file")
     with pytest.raises(EngineError, match="FISHMODEL_CACHE"):
         cache.ensure(root / "entry", Path.touch)
-    assert ("cache", False) in [finding[:2] for finding in diagnose()]
+    assert ("cache", False) in [finding[:2] for finding in doctor()]
 
 
 def test_programs_are_keyed_by_code_and_toolchain_and_the_least_used_go(root, tmp_path, monkeypatch):
@@ -100,7 +100,7 @@ def test_programs_are_keyed_by_code_and_toolchain_and_the_least_used_go(root, tm
 def test_the_users_own_cmdstan_is_preferred_if_new_enough(root, tmp_path, monkeypatch):
     monkeypatch.setenv("CMDSTAN", str(fake_cmdstan(tmp_path / "old", "2.36.0").home))
     assert find_cmdstan() is None
-    assert [finding[:2] for finding in diagnose()[:2]] == [("CMDSTAN", False), ("CmdStan", False)]
+    assert [finding[:2] for finding in doctor()[:2]] == [("CMDSTAN", False), ("CmdStan", False)]
     assert not (tmp_path / "my cache").exists()
     for version in ["2.100.0", "2.38.0"]:
         fake_cmdstan(tmp_path / ".cmdstan" / f"cmdstan-{version}", version)

@@ -119,7 +119,8 @@ def check_stan(code: str) -> None:
 def compile_program(cmdstan: CmdStan, code: str) -> tuple[Path, float]:
     """The executable, and the CPU seconds that compiling took: 0 if it was in the cache."""
     programs = cache_root() / "programs"
-    program = programs / digest(code, str(cmdstan.home), cmdstan.version, cmdstan.settings, repr(FLAGS))
+    bare = re.sub(r"(?m)^\s*//.*\n", "", code)  # titles and equations are comments
+    program = programs / digest(bare, str(cmdstan.home), cmdstan.version, cmdstan.settings, repr(FLAGS))
     if program.exists():
         with suppress(OSError):  # a read-only cache still serves
             os.utime(program)

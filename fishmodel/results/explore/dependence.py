@@ -15,13 +15,14 @@ from fishmodel.dsl.spec import FieldTerm
 from fishmodel.errors import InputError
 from fishmodel.results.explore.geography import Region, layout
 from fishmodel.results.explore.observations import Observations
-from fishmodel.results.explore.section import Section, columns, skipped
+from fishmodel.results.explore.section import Section, skipped
 from fishmodel.results.explore.variogram_figures import draw_directions, draw_models
 from fishmodel.spatial import assess_mesh, check_sites
 from fishmodel.spatial.covariance import SHAPES
 from fishmodel.spatial.isotropy import assess_isotropy
 from fishmodel.spatial.sizing import plain
 from fishmodel.spatial.variogram import DIRECTIONS, Pairs, Variogram, VariogramModel, fit_variograms, site_pairs
+from fishmodel.text import columns
 
 MODELS_SHOWN = 6
 WEAKEST_FIELD = 0.05  # the share of the variance below which a variogram's range is not believed

@@ -11,7 +11,8 @@ import numpy as np
 from fishmodel.arrays import Floats
 from fishmodel.dsl.syntax import Call, label
 from fishmodel.results.explore.observations import Observations
-from fishmodel.results.explore.section import BLUE, GREY, ORANGE, PALE, Section, caption
+from fishmodel.results.explore.section import Section
+from fishmodel.results.style import BLUE, GREY, ORANGE, PALE, caption
 from fishmodel.spatial.sizing import plain
 
 if TYPE_CHECKING:

@@ -17,9 +17,11 @@ from fishmodel.results.explore.dependence import IsotropySettings, dependence
 from fishmodel.results.explore.distribution import distribution
 from fishmodel.results.explore.geography import mesh_section, survey
 from fishmodel.results.explore.observations import observe
-from fishmodel.results.explore.section import STYLE, Section, printable
+from fishmodel.results.explore.section import Section
 from fishmodel.results.explore.series import longitudinal
+from fishmodel.results.style import STYLE
 from fishmodel.tables import Table
+from fishmodel.text import printable
 
 IMAGE_FORMATS = ("png", "pdf", "svg")
 

@@ -12,7 +12,8 @@ from fishmodel.arrays import Floats
 from fishmodel.dsl.spec import FieldTerm, SpaceSpec
 from fishmodel.dsl.syntax import label
 from fishmodel.results.explore.observations import Observations
-from fishmodel.results.explore.section import BLUE, GREY, ORANGE, Section, caption
+from fishmodel.results.explore.section import Section
+from fishmodel.results.style import BLUE, GREY, ORANGE, caption
 from fishmodel.spatial import Mesh, Projection, build_mesh, check_sites, choose_projection, read_mesh
 from fishmodel.spatial.adequacy import typical_edge
 from fishmodel.spatial.sizing import plain

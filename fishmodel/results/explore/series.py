@@ -16,7 +16,9 @@ from fishmodel.dsl.spec import FieldTerm, GroupTerm, Interaction, ProcessTerm
 from fishmodel.dsl.syntax import Call, Expr, label
 from fishmodel.errors import listing
 from fishmodel.results.explore.observations import Observations
-from fishmodel.results.explore.section import BLUE, ORANGE, Section, caption, columns, printable
+from fishmodel.results.explore.section import Section
+from fishmodel.results.style import BLUE, ORANGE, caption
+from fishmodel.text import columns, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

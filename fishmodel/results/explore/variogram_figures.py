@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fishmodel.results.explore.section import COLOURS, GREY, caption
+from fishmodel.results.style import COLOURS, GREY, caption
 from fishmodel.spatial.covariance import SHAPES
 from fishmodel.spatial.sizing import plain
 from fishmodel.spatial.variogram import Variogram, VariogramModel

@@ -15,7 +15,7 @@ from fishmodel.errors import EngineError
 Finding = tuple[str, bool, str]  # what, whether it is ready, and a detail or a fix
 
 
-def diagnose() -> list[Finding]:
+def doctor() -> list[Finding]:
     """Look at each part of the toolchain, installing nothing."""
     return [*_stan(), _jags(), _cache()]
 

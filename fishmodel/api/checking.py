@@ -1,0 +1,54 @@
+"""Checking a spec against its table, with no engine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fishmodel.api.inputs import SpecLike, as_model, name_of
+from fishmodel.backends.support import supported_plan
+from fishmodel.errors import Problem
+from fishmodel.model import Model
+from fishmodel.model.describe import equations, stated_priors
+from fishmodel.model.observations import own_rows
+from fishmodel.tables import Source
+from fishmodel.text import columns, printable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checked:
+    model: Model
+    plan: list[str]
+    warnings: list[Problem]
+
+    def _rows(self) -> list[str]:
+        model, lines = self.model, [f"{self.model.table.source}: {len(self.model.table):,} rows"]
+        for response in model.responses:
+            left_out = len(own_rows(response.observed.spec, model.table)) - len(response)
+            lines.append(f"{response.name}: {len(response):,} observed" + f", {left_out:,} left out" * (left_out > 0))
+        if space := model.space:
+            width, height = (space.sites.max(axis=0) - space.sites.min(axis=0)).tolist()
+            extent = f"{width:.4g} by {height:.4g} {space.projection.unit}"
+            lines.append(f"the sites span {extent}, on a mesh of {len(space.mesh.nodes):,} nodes")
+        return lines
+
+    def warning_text(self) -> str:
+        return printable("\n\n".join(each.render("warning") for each in self.warnings))
+
+    def __repr__(self) -> str:
+        spec, priors = self.model.spec, stated_priors(self.model).items()
+        sections = {
+            "Data": self._rows(),
+            "Model": equations(self.model),
+            "Priors": columns([[name, f"~ {p.prior}", "(default)" * p.prior.default] for name, p in priors]),
+            f"Plan for {spec.fit.backend}": self.plan,
+        }
+        lines = [f"{name_of(spec)}: {spec.title}" if spec.title else name_of(spec)]
+        for heading, own in sections.items():
+            lines += ["", heading, *(f"  {line}" for line in own)]
+        return printable("\n".join([*lines, "", self.warning_text()]).rstrip())
+
+
+def check(spec: SpecLike, data: Source | None = None, **settings: object) -> Checked:
+    """Validates a spec and its table. Printed, the result gives the rows, equations, priors, plan and warnings."""
+    model = as_model(spec, data, **settings)
+    return Checked(model, supported_plan(model).describe(), [])

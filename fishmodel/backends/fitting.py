@@ -1,0 +1,66 @@
+"""Fitting a model on any back end, and the checks that every fit gets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from fishmodel.backends import mcmc
+from fishmodel.backends.engines.processes import announce
+from fishmodel.backends.run import Resources, Run
+from fishmodel.backends.settings import seeded
+from fishmodel.backends.verdict import prior_notes
+from fishmodel.errors import InputError, Problem
+from fishmodel.model import Model, build_model
+from fishmodel.model.factors import Spde
+from fishmodel.numerics import arviz
+from fishmodel.spatial import MeshFault, assess_mesh, build_mesh
+
+BACKENDS: dict[str, Callable[[Model, Resources], Run]] = {"stan": mcmc.sample, "jags": mcmc.sample}
+REFINEMENTS = 2
+
+
+def _ranges(run: Run) -> tuple[float, float]:
+    """The shortest and the longest of the fields' median ranges."""
+    fields = [block.inner for block in run.model.blocks if isinstance(block.inner, Spde)]
+    medians = [float(np.median(run.draws.theta[field.range.name])) for field in fields]
+    return min(medians), max(medians)
+
+
+def _mesh_fault(run: Run) -> MeshFault | None:
+    model, space = run.model, run.model.space
+    precise = model.spec.space.mesh is None and model.gaussian
+    return assess_mesh(space.mesh, space.sites, _ranges(run), precise=precise) if space else None
+
+
+def _refined(model: Model, ranges: tuple[float, float]) -> Model | None:
+    """The model on an automatic mesh that suits these ranges, unless that would be past a limit."""
+    assert model.space is not None
+    with suppress(InputError):
+        return build_model(
+            model.spec, model.table, (model.space.projection, build_mesh(model.space.sites, None, ranges))
+        )
+    return None
+
+
+def run_model(model: Model, resources: Resources) -> Run:
+    arviz.load()  # with SciPy's larger parts, before any clock starts
+    model = replace(model, spec=replace(model.spec, fit=seeded(model.spec.fit)))
+    backend, automatic = BACKENDS[model.spec.fit.backend], model.spec.space.mesh is None
+    with threadpool_limits(1):  # the matrices are small or sparse, and a seed must not depend on the cores
+        run = backend(model, resources)
+        for _ in range(REFINEMENTS if automatic else 0):
+            if not ((fault := _mesh_fault(run)) and (finer := _refined(model, _ranges(run)))):
+                break
+            announce(f"Fitting again on a new mesh, because {fault.cause}")
+            spent, run = run.cpu_seconds, backend(finer, resources)
+            run = replace(run, cpu_seconds={name: spent[name] + more for name, more in run.cpu_seconds.items()})
+    verdict = run.verdict.adding(notes=prior_notes(run.model, run.draws))
+    if fault := _mesh_fault(run):
+        problem = Problem(fault.cause, f"under space, set {fault.settings}")
+        verdict = verdict.adding(faults=[problem]) if fault.severe else verdict.adding(notes=[problem])
+    return replace(run, verdict=verdict)
