@@ -21,15 +21,21 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used, so that `fishmodel --help` loads no numerical library.
 _HOMES = {
+    "api.batches": ("fit_many",),
+    "api.calibrating": ("calibrate",),
     "api.checking": ("check",),
     "api.compiling": ("compile",),
     "api.examples": ("init",),
     "api.exploring": ("explore",),
     "api.fitting": ("fit",),
+    "api.simulating": ("simulate",),
     "backends.engines": ("doctor",),
     "dsl": ("convert", "parse_spec", "schema"),
     "errors": ("FishmodelError", "InputError"),
+    "results.criteria": ("compare",),
     "results.fit": ("Fit", "load", "summary"),
+    "results.prediction": ("index", "predict"),
+    "results.report": ("report",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 
