@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fishmodel.backends import mcmc
+from fishmodel.backends import laplace, mcmc
 from fishmodel.backends.engines.processes import announce
 from fishmodel.backends.run import Resources, Run
 from fishmodel.backends.settings import seeded
@@ -20,7 +20,11 @@ from fishmodel.model.factors import Spde
 from fishmodel.numerics import arviz
 from fishmodel.spatial import MeshFault, assess_mesh, build_mesh
 
-BACKENDS: dict[str, Callable[[Model, Resources], Run]] = {"stan": mcmc.sample, "jags": mcmc.sample}
+BACKENDS: dict[str, Callable[[Model, Resources], Run]] = {
+    "stan": mcmc.sample,
+    "jags": mcmc.sample,
+    "laplace": laplace.sample,
+}
 REFINEMENTS = 2
 
 
