@@ -1,4 +1,4 @@
-"""A quick approximate fit in NumPy, which gives the engines their starting values, metric, scales and tables."""
+"""A quick approximate fit in NumPy, which gives the engines their starting values, coordinates, metric and tables."""
 
 from __future__ import annotations
 
@@ -6,43 +6,59 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fishmodel.arrays import Floats
 from fishmodel.model.parameters import Theta
-from fishmodel.numerics.importance import Mixture, Sampler
+from fishmodel.numerics.bending import Bend
+from fishmodel.numerics.importance import Mixture, Sampler, Weighted
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.numerics.mode import Normal, find_mode
 from fishmodel.plan import Collapsed, Plan
 from fishmodel.plan.tabulated import Tabulated, tabulate
 
+FEWEST_EFFECTIVE = 25  # a poorer sample says less than the curvature at the mode
+
 
 @dataclass(frozen=True)
 class Pilot:
+    """The coordinates are about bend(z), where z is normal with no mean and this `correlation`."""
+
     marginal: Marginal
-    normal: Normal  # of the coordinates
-    tabulated: Tabulated | None
+    bend: Bend
+    correlation: Floats
+    tabulated: Tabulated | None = None
+
+    def _theta(self, standard: Floats) -> Theta:
+        return self.marginal.coordinates.constrain(self.bend(standard))[0]
 
     @property
     def centre(self) -> Theta:
-        return self.marginal.coordinates.constrain(self.normal.mean[None])[0]
+        return self._theta(np.zeros((1, len(self.correlation))))
 
     def starts(self, rng: np.random.Generator, chains: int) -> Theta:
         """Spread somewhat wider than the posterior, so that R-hat can see chains that disagree."""
-        offsets = np.clip(
-            1.5 * (self.normal.scatter(rng, chains) - self.normal.mean), -2 * self.normal.sd, 2 * self.normal.sd
-        )
-        return self.marginal.coordinates.constrain(self.normal.mean + offsets)[0]
+        scattered = Normal(np.zeros(len(self.correlation)), self.correlation).scatter(rng, chains)
+        return self._theta(np.clip(1.5 * scattered, -2, 2))
 
 
-def run_pilot(plan: Plan, strictness: float = 1.0) -> Pilot:
+def _from(marginal: Marginal, mode: Normal, sample: Weighted | None, tabulated: Tabulated | None = None) -> Pilot:
+    bend, correlation = Bend.straight(mode), mode.covariance / np.outer(mode.sd, mode.sd)
+    if sample and len(mode.mean) and sample.effective_size > FEWEST_EFFECTIVE:
+        bend = Bend.fit(sample.points, sample.tempered)
+        found = Weighted(bend.inverse(sample.points), sample.log_weights).moments
+        trust = sample.effective_size / (sample.effective_size + 4 * len(mode.mean))
+        correlation = trust * found.covariance / np.outer(found.sd, found.sd) + (1 - trust) * correlation
+    return Pilot(marginal, bend, (correlation + correlation.T) / 2, tabulated)
+
+
+def run_pilot(plan: Plan, engine: str, strictness: float = 1.0) -> Pilot:
     """It has its own fixed seed: the same model always gives the same data."""
     marginal = Marginal(plan.model)
     coordinates = marginal.coordinates
     mode = find_mode(marginal.log_posterior, coordinates.start, coordinates.units)
     if isinstance(plan, Collapsed) and plan.tables:
         tabulated, sample = tabulate(plan, mode, strictness)
-        return Pilot(marginal, sample.moments, tabulated)
-    if isinstance(plan, Collapsed) and len(mode.mean):
-        # The curvature at the mode understates a skewed posterior's spread.
-        sample = Sampler(marginal.log_posterior, Mixture.around(mode), np.random.default_rng(0)).run(256, 400, 1024)
-        trust = sample.effective_size / (sample.effective_size + 2 * len(mode.mean))
-        mode = Normal(mode.mean, trust * sample.moments.covariance + (1 - trust) * mode.covariance)
-    return Pilot(marginal, mode, None)
+        return _from(marginal, mode, sample, tabulated)
+    if engine != "stan" or not (plan.fast and len(mode.mean)):  # only starting values are needed
+        return _from(marginal, mode, None)
+    sampler, size = Sampler(marginal.log_posterior, Mixture.around(mode), np.random.default_rng(0)), len(mode.mean)
+    return _from(marginal, mode, sampler.run(min(32 * size, 256), 60 + 25 * size, min(128 * size, 2048)))

@@ -48,16 +48,18 @@ class Program:
             columns = pilot.tabulated.columns if pilot.tabulated else global_columns(plan)
             offered = collapsed_data(plan, self.names, columns, pilot.tabulated)
         else:
-            offered = explicit_data(
-                plan, self.names, rescale(plan, pilot.marginal, pilot.centre) if plan.rescaled else None
-            )
+            rescaling = rescale(plan, pilot.marginal, pilot.centre) if plan.fast else None
+            offered = explicit_data(plan, self.names, rescaling)
+        offered["bend"] = pilot.bend.terms
         return {name: value for name, value in offered.items() if name in self._words}
 
-    def values(self, theta: Theta) -> dict[str, Any]:
+    def values(self, pilot: Pilot, theta: Theta) -> dict[str, Any]:
         """One draw of the free parameters, as the nodes that the engine samples."""
         texts = [(PriorText(each, self.names), float(theta[each.name][0])) for each in self.plan.model.free]
         if self.engine == "jags":
             return {text.jags_node: text.jags_value(value) for text, value in texts}
+        if self.plan.fast:
+            return {"standard": pilot.bend.inverse(pilot.marginal.coordinates.unconstrain(theta))[0]}
         return {self.names(text.parameter): value for text, value in texts}
 
     def block_values(self, block: Block, values: Floats) -> Floats:
@@ -68,7 +70,7 @@ class Program:
         )
 
     def _start(self, pilot: Pilot, theta: Theta, rng: np.random.Generator) -> dict[str, Any]:
-        plan, model, start = self.plan, self.plan.model, self.values(theta)
+        plan, model, start = self.plan, self.plan.model, self.values(pilot, theta)
         if isinstance(plan, Collapsed):
             return start
         latent = pilot.marginal.conditional(theta).draw(rng)
@@ -87,17 +89,15 @@ class Program:
         return start
 
     def _tuning(self, pilot: Pilot, settings: Settings) -> dict[str, Any]:
-        """The pilot's covariance is Stan's first metric. Without a window to re-estimate it in, it stays."""
+        """A fast form's coordinates are near N(0, 1), so a short warm-up tunes only the step size."""
         plan = self.plan
         tuning: dict[str, Any] = {"adapt_delta": settings.adapt_delta}
         if isinstance(plan, Explicit):
-            if not plan.rescaled:
+            if not plan.fast:
                 return tuning
-            metric = np.r_[pilot.normal.sd**2, np.ones(plan.model.size)]
-            tuning |= {"metric": "diag_e", "inv_metric": metric, "step_size": 0.2}
+            tuning |= {"step_size": 0.2}
         else:
-            covariance = pilot.normal.covariance
-            tuning |= {"metric": "dense_e", "inv_metric": (covariance + covariance.T) / 2, "step_size": 0.5}
+            tuning |= {"metric": "dense_e", "inv_metric": pilot.correlation, "step_size": 0.5}
         if settings.warmup < 300:
             tuning |= {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": settings.warmup}
         return tuning

@@ -43,5 +43,5 @@ def choose_settings(plan: Plan, asked: FitSpec) -> Settings:
     elif isinstance(plan, Collapsed):
         defaults = Settings(warmup=100)
     else:
-        defaults = Settings(warmup=150, adapt_delta=0.8) if plan.rescaled else Settings()
+        defaults = Settings(warmup=150, adapt_delta=0.8) if plan.fast else Settings()
     return defaults.given(asked)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import InputError
 from fishmodel.model import Model
@@ -28,4 +30,6 @@ def supported_plan(model: Model) -> Plan:
     plan = make_plan(model, model.spec.fit.form)
     if error := refusal(plan, model.spec.fit.backend):
         raise error
+    if isinstance(plan, Explicit) and model.spec.fit.backend == "jags":
+        return replace(plan, fast=False)  # JAGS's block samplers do best on the model as it is written
     return plan

@@ -43,9 +43,11 @@ def global_columns(plan: Collapsed) -> Columns:
     places = np.concatenate([np.zeros(0, int), *(np.arange(model.size)[model.slices[block]] for block in plan.dense)])
     origin, rotation, prior_rows = least_squares_origin(model)[places], np.eye(size), np.zeros((size, plan.width))
     log_constant = 0.0
-    for response in model.responses:
-        assert response.noise is not None
-        log_constant -= len(response) * LOG_2PI / 2 + np.log(response.noise.se).sum()
+    for stage in plan.stages:
+        response = stage.response
+        log_constant -= len(response) * LOG_2PI / 2
+        if response.noise and stage.kind != "filter":  # a filter's own determinant has the known errors in it
+            log_constant -= np.log(response.noise.se).sum()
         for term in response.terms:
             if isinstance(inner := term.block.inner, Independent):
                 own = slice(plan.starts[term.block], plan.starts[term.block] + inner.size)

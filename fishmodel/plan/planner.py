@@ -49,6 +49,7 @@ class Collapsed:
     stages: tuple[Stage, ...]
     local: tuple[Block, ...]
     dense: tuple[Block, ...]
+    fast = True
 
     @cached_property
     def sampled(self) -> tuple[Parameter, ...]:
@@ -104,17 +105,17 @@ class Collapsed:
 
 @dataclass(frozen=True, eq=False)
 class Explicit:
-    """Every latent value is sampled: as the model is written, or `rescaled` so that its posterior is near N(0, 1)."""
+    """Every latent value is sampled: as the model is written, or, if `fast`, rescaled to a posterior near N(0, 1)."""
 
     model: Model
-    rescaled: bool
+    fast: bool
     reason: str
 
     def by_modes(self, block: Block) -> bool:
-        return block.kind == "field" and self.rescaled and block.inner.size <= MAX_MODES
+        return block.kind == "field" and self.fast and block.inner.size <= MAX_MODES
 
     def is_rescaled(self, block: Block) -> bool:
-        return self.by_modes(block) if block.kind == "field" else self.rescaled
+        return self.by_modes(block) if block.kind == "field" else self.fast
 
     @property
     def rescaled_blocks(self) -> list[Block]:

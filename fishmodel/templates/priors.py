@@ -15,11 +15,7 @@ FLAT_REACH = 1e6  # JAGS has no improper priors: a flat one is uniform out to th
 
 _STAN_SCALES = {1: "{x}", 2: "square({x})", -2: "inv_square({x})"}
 _STAN_JACOBIANS = {1: "", 2: " + log(2 * {x})", -2: " + log(2) - 3 * log({x})"}
-_STAN_UNIFORM_BOUNDS = {
-    1: "lower={0}, upper={1}",
-    2: "lower=sqrt({0}), upper=sqrt({1})",
-    -2: "lower=inv_sqrt({1}), upper=inv_sqrt({0})",
-}
+_STAN_UNSCALED = {1: "{}", 2: "sqrt({})", -2: "inv_sqrt({})"}
 _JAGS_DISTRIBUTIONS = {
     "normal": "dnorm({0}, 1 / {1}^2)",
     "student_t": "dt({1}, 1 / {2}^2, {0})",
@@ -63,13 +59,14 @@ class PriorText:
         return [f"{self.names(self.parameter, 'prior')}[{i + 1}]" for i in range(len(self.arguments))]
 
     @property
-    def stan_type(self) -> str:
-        prior = self.parameter.prior
-        if prior.distribution == "uniform":
-            return f"real<{_STAN_UNIFORM_BOUNDS[POWERS[prior.scale]].format(*self._slots)}>"
-        sides = zip(("lower", "upper"), self.parameter.bounds, strict=True)
-        bounds = ", ".join(f"{side}={bound:g}" for side, bound in sides if np.isfinite(bound))
-        return f"real<{bounds}>" if bounds else "real"
+    def stan_bounds(self) -> dict[str, str]:
+        """The finite ones, by side."""
+        power = POWERS[self.parameter.prior.scale]
+        texts = [f"{bound:g}" for bound in self.parameter.bounds]
+        if self.parameter.prior.distribution == "uniform":
+            texts = [_STAN_UNSCALED[power].format(slot) for slot in self._slots[:: np.sign(power)]]
+        sides = zip(("lower", "upper"), texts, self.parameter.bounds, strict=True)
+        return {side: text for side, text, bound in sides if np.isfinite(bound)}
 
     @property
     def stan_density(self) -> str:

@@ -21,8 +21,8 @@ def _one_line(text: object) -> str:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    jinja = Environment(
         loader=PackageLoader("fishmodel"),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -30,8 +30,8 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         autoescape=False,
     )
-    environment.filters |= {"comment": _one_line, "dotted": dotted, "named": lambda owner, names: names(owner)}
-    return environment
+    jinja.filters |= {"comment": _one_line, "dotted": dotted, "named": lambda owner, names: names(owner)}
+    return jinja
 
 
 def _stan_functions(plan: Plan) -> list[str]:
@@ -40,6 +40,7 @@ def _stan_functions(plan: Plan) -> list[str]:
     serial = [each.noise.serial.block for each in model.responses if each.noise and each.noise.serial]
     blocks = [*model.blocks, *serial]
     needs = {
+        "bend": plan.fast and bool(model.free),
         "covariance": any(isinstance(block.inner, Covariance) and block.inner.size > 1 for block in blocks),
         "tweedie": any(response.family.name == "tweedie" for response in model.responses),
     }
@@ -66,7 +67,7 @@ def _stan_functions(plan: Plan) -> list[str]:
 def render(plan: Plan, engine: str, names: Names) -> str:
     template = f"{engine}/{'explicit' if isinstance(plan, Explicit) else 'collapsed'}.j2"
     return (
-        _environment()
+        environment()
         .get_template(template)
         .render(
             plan=plan,
