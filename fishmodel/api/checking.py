@@ -6,12 +6,17 @@ from dataclasses import dataclass
 
 from fishmodel.api.inputs import SpecLike, as_model, name_of
 from fishmodel.backends.support import supported_plan
+from fishmodel.dsl.spec import FieldTerm
 from fishmodel.errors import Problem
 from fishmodel.model import Model
 from fishmodel.model.describe import equations, stated_priors
+from fishmodel.model.doubts import doubts
 from fishmodel.model.observations import own_rows
+from fishmodel.plan import Explicit, Plan
 from fishmodel.tables import Source
 from fishmodel.text import columns, printable
+
+MANY_SAMPLED = 5_000  # latent values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +53,21 @@ class Checked:
         return printable("\n".join([*lines, "", self.warning_text()]).rstrip())
 
 
+def slowness(plan: Plan) -> list[Problem]:
+    """A warning where the sampler must move a field, or very many latent values."""
+    model, asked = plan.model, plan.model.spec.fit
+    if asked.backend == "laplace" or not isinstance(plan, Explicit) or not (model.space or model.size > MANY_SAMPLED):
+        return []
+    sampled = f"{model.size:,} latent values" + ", with a field among them" * bool(model.space)
+    cause = f"{asked.backend} will be slow: it must sample {sampled}, because {plan.reason}"
+    fix = "use --backend laplace, which integrates them out" + " approximately" * (not model.gaussian)
+    terms = [term for response in model.spec.responses for term in response.formula.terms]
+    span = next((term.span for term in terms if isinstance(term, FieldTerm)), model.spec.responses[0].formula.span)
+    return [Problem(cause, fix + ", or --form fast" * (asked.form == "plain"), span)]
+
+
 def check(spec: SpecLike, data: Source | None = None, **settings: object) -> Checked:
     """Validates a spec and its table. Printed, the result gives the rows, equations, priors, plan and warnings."""
     model = as_model(spec, data, **settings)
-    return Checked(model, supported_plan(model).describe(), [])
+    plan = supported_plan(model)
+    return Checked(model, plan.describe(), doubts(model) + slowness(plan))

@@ -25,6 +25,10 @@ class Kind(IntEnum):
     WORD = 3
 
 
+def _point() -> str:
+    return "."
+
+
 @dataclass(frozen=True)
 class Conventions:
     """How one table spells its cells; None leaves a matter to the evidence."""
@@ -32,7 +36,7 @@ class Conventions:
     decimal: str | None = None
     thousands: str | None = None
     missing: tuple[str, ...] | None = None
-    usual_decimal: Callable[[], str | None] = lambda: "."  # what the rest of the table suggests
+    usual_decimal: Callable[[], str | None] = _point  # what the rest of the table suggests
     partial: bool = False  # a table to predict on, which may hold only a few of a column's levels
     text_is_pure: bool = False  # a single number shows that a column is not text
 
@@ -58,9 +62,12 @@ class Cells:
     conventions: Conventions = EXACT
     declared_text: bool = False
     headers: tuple[str, ...] = ()  # the columns stacked by `longer`, which the rows cycle through
+    known: Reading | None = None  # the reading that these cells had as part of a longer column
 
     @cached_property
     def reading(self) -> Reading:
+        if self.known:
+            return self.known
         try:
             index, distinct = pd.factorize(self.raw)
         except TypeError:  # cells that hold lists

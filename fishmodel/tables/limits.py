@@ -6,6 +6,7 @@ MAX_BYTES = 200_000_000  # of a file, and of a workbook or .rds once unpacked
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 10_000_000
+MAX_PARTS = 10_000  # that a table is split into, each to be fitted
 
 _FIX = "save only the rows and columns that the model uses"
 
