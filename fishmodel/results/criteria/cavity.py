@@ -7,12 +7,13 @@ distribution given the other observations. This is exact in a Gaussian model, an
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special as sf
 
-from fishmodel.arrays import Bools, Floats, Ints
+from fishmodel.arrays import Bools, Floats, Ints, Sparse
 from fishmodel.model import Response, distributions
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
@@ -20,8 +21,9 @@ from fishmodel.numerics.marginal import Marginal
 from fishmodel.results.criteria.inverse import Factors, variances
 from fishmodel.results.criteria.pointwise import Pointwise, is_serial
 
-FACTOR_CELLS = 2_000_000
+FACTOR_CELLS = 4_000_000
 ROUNDING = 1e-13  # of a variance, relative to the terms that it sums, with a margin
+DIFFERENCING = 1e-4  # the error of a leverage whose curvature is a central difference
 NODES = 24  # of the Gauss-Hermite rule
 
 
@@ -30,10 +32,21 @@ class Cavity:
     """(draws, rows). Where a row alone decides its predictor, nothing is left but rounding, and it is not `sound`."""
 
     view: Pointwise
-    mean: Floats
+    mean: Floats  # of the view's predictor, without that row
     variance: Floats
     log_density: Floats  # of the observation, given the others
     sound: Bools
+
+
+class Posterior(NamedTuple):
+    """Of a row's predictor given all the other rows' errors; and `onward`, given only the earlier ones."""
+
+    mode: Floats
+    variance: Floats
+    magnitude: Floats  # of the terms that the variance sums
+    onward_mode: Floats
+    onward_variance: Floats
+    covariance: Floats
 
 
 def _factorised(marginal: Marginal, theta: Theta) -> Iterator[tuple[Theta, Floats, Factors]]:
@@ -50,14 +63,27 @@ def _factorised(marginal: Marginal, theta: Theta) -> Iterator[tuple[Theta, Float
             held, first = [], draw + 1
 
 
-def _combinations(view: Pointwise) -> list[tuple[Ints, Floats]]:
-    loadings, found = view.loadings, []
-    draws = max(len(weights) for _, weights in loadings)
-    for row in range(len(view.rows)):
+def _combinations(loadings: list[tuple[Sparse, Floats]]) -> list[tuple[Ints, Floats]]:
+    draws, found = max(len(weights) for _, weights in loadings), []
+    for row in range(loadings[0][0].shape[0]):
         parts = [(matrix, slice(*matrix.indptr[row : row + 2]), weights[:, row]) for matrix, weights in loadings]
         values = [np.outer(matrix.data[part], weight * np.ones(draws)) for matrix, part, weight in parts]
         found.append((np.concatenate([matrix.indices[part] for matrix, part, _ in parts]), np.vstack(values)))
     return found
+
+
+def _moments(view: Pointwise, modes: Floats, factors: Factors | None) -> Floats:
+    """The fields of a `Posterior`, each (draws, rows)."""
+    both = replace(view, both_ways=True)
+    asked = [both.loadings, view.loadings, both.loadings + view.loadings][: 3 if is_serial(view.response) else 1]
+    if factors:
+        found = np.array(variances(factors, [each for loadings in asked for each in _combinations(loadings)]))
+    else:
+        found = np.zeros((2, modes.shape[1], len(asked) * len(view.rows)))
+    own, magnitudes = (np.split(each, len(asked), axis=1) for each in found)
+    variance, onward, of_sum = own if len(own) == 3 else (own[0], own[0], 4 * own[0])
+    covariance = (of_sum - variance - onward) / 2
+    return np.array([both.predictor(modes), variance, magnitudes[0], view.predictor(modes), onward, covariance])
 
 
 def _derivatives(view: Pointwise, eta: Floats, sd: Floats) -> tuple[Floats, Floats]:
@@ -69,43 +95,36 @@ def _derivatives(view: Pointwise, eta: Floats, sd: Floats) -> tuple[Floats, Floa
     return (above - below) / (2 * step), (2 * value - above - below) / step**2
 
 
-def _cavity(view: Pointwise, mode: Floats, variance: Floats, magnitude: Floats) -> Cavity:
-    slope, curvature = _derivatives(view, mode, np.sqrt(variance))
-    remaining = 1 - variance * curvature  # one less the leverage
-    sound = remaining > (ROUNDING if view.response.noise else 1e-4) * magnitude * curvature
-    remaining = np.where(sound, remaining, 1.0)
-    wider = variance / remaining
-    mean = mode - slope * wider
-    if view.response.noise:
-        return Cavity(view, mean, wider, distributions.normal(view.y, mean, np.sqrt(wider + 1 / curvature)), sound)
-    # The integral of likelihood * cavity, at nodes placed for their product, which is about N(mode, variance).
-    total, sd = np.full(mode.shape, -np.inf), np.sqrt(variance)
+def _integral(view: Pointwise, posterior: Posterior, slope: Floats, remaining: Floats) -> Floats:
+    """log of likelihood * cavity, integrated at nodes placed for their product, which is about the posterior."""
+    family, total, sd = view.response.family, np.full(slope.shape, -np.inf), np.sqrt(posterior.variance)
     for node, weight in zip(*sf.roots_hermitenorm(NODES), strict=True):
-        kernel = view.response.family.kernel(view.y, mode + sd * node, view.given)
-        standard = node * np.sqrt(remaining) + slope * np.sqrt(wider)
+        standard = (node * remaining + slope * sd) / np.sqrt(remaining)
+        kernel = family.kernel(view.y, posterior.mode + sd * node, view.given)
         total = np.logaddexp(total, kernel + np.log(weight) + (node**2 - standard**2) / 2)
-    total += np.log(remaining / (2 * np.pi)) / 2 + view.response.family.base(view.y, view.given)
-    return Cavity(view, mean, wider, total, sound & np.isfinite(total))
+    return np.asarray(total + np.log(remaining / (2 * np.pi)) / 2 + family.base(view.y, view.given))
 
 
-def cavities(marginal: Marginal, theta: Theta, rows: Mapping[Response, Ints]) -> dict[Response, list[Cavity]]:
-    """For each response, its rows given those before them, and last, if that differs, given all the others."""
-    model = marginal.model
-    asked = [(each, both) for each in rows if len(rows[each]) for both in [False, True][: 1 + is_serial(each)]]
-
-    def views(some: Theta) -> list[Pointwise]:
-        return [Pointwise(each, model.matrices[each], rows[each], some, both) for each, both in asked]
-
-    if model.size:
-        runs = []
-        for some, modes, factors in _factorised(marginal, theta):
-            combinations = [each for view in views(some) for each in _combinations(view)]
-            runs.append([np.hstack([v.predictor(modes) for v in views(some)]), *variances(factors, combinations)])
-        moments = np.concatenate(runs, axis=1)
+def _cavity(view: Pointwise, posterior: Posterior) -> Cavity:
+    both, exact = replace(view, both_ways=True), view.response.noise is not None
+    slope, curvature = _derivatives(both, posterior.mode, np.sqrt(posterior.variance))
+    remaining = 1 - posterior.variance * curvature  # one less the leverage
+    sound = remaining > (ROUNDING * posterior.magnitude * curvature if exact else DIFFERENCING)
+    remaining = np.where(sound, remaining, 1.0)
+    if exact:
+        log_density = distributions.normal(slope / curvature / remaining, 0 * slope, (curvature * remaining) ** -0.5)
     else:
-        modes = np.hstack([view.predictor(np.zeros((0, count(theta)))) for view in views(theta)])
-        moments = np.array([modes, 0 * modes, 0 * modes])
-    ends, found = np.cumsum([len(rows[each]) for each, _ in asked]), {}  # type: ignore[var-annotated]
-    for view, own in zip(views(theta), np.split(moments, ends[:-1], axis=2), strict=True):
-        found.setdefault(view.response, []).append(_cavity(view, *own))
-    return found
+        log_density = _integral(both, posterior, slope, remaining)
+    mean = posterior.onward_mode - posterior.covariance * slope / remaining
+    variance = posterior.onward_variance + posterior.covariance**2 * curvature / remaining
+    return Cavity(view, mean, variance, log_density, sound & np.isfinite(log_density))
+
+
+def cavities(marginal: Marginal, theta: Theta, rows: Mapping[Response, Ints]) -> list[Cavity]:
+    """Of each response that has some rows."""
+    model = marginal.model
+    views = [Pointwise(each, model.matrices[each], own, theta) for each, own in rows.items() if len(own)]
+    runs = _factorised(marginal, theta) if model.size else [(theta, np.zeros((0, count(theta))), None)]
+    found = [[_moments(replace(view, theta=some), modes, factors) for view in views] for some, modes, factors in runs]
+    by_view = (np.concatenate(each, axis=1) for each in zip(*found, strict=True))
+    return [_cavity(view, Posterior(*moments)) for view, moments in zip(views, by_view, strict=True)]

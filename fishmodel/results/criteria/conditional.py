@@ -6,12 +6,14 @@ integrated out and only the parameters reweighted; and where even that fails, th
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from fishmodel.arrays import Bools, Floats, Ints
+from fishmodel.arrays import Bools, Floats
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
-from fishmodel.results.criteria.cavity import Cavity, cavities
+from fishmodel.results.criteria.cavity import cavities
 from fishmodel.results.criteria.evidence import Evidence
 from fishmodel.results.criteria.observed import Observed, Outcome
 from fishmodel.results.criteria.optimism import has_infinite_mean, optimism
@@ -23,6 +25,7 @@ FEWEST_DRAWS = 1000
 BLOCK_CELLS = 250_000
 CAVITY_DRAWS = (128, 512)
 CAVITY_WORK = 4_000_000  # entries of the precision, over all those draws
+LUCKY = 0.1
 MAX_REFITS = 25
 MIN_SOUND = 0.9  # the share of draws at which a cavity must be more than rounding
 
@@ -33,7 +36,7 @@ class Conditional:
     def __init__(self, observed: Observed, evidence: Evidence) -> None:
         self._observed, self._evidence, self._rng = observed, evidence, evidence.stream(0)
         self.mean, self.plug_in, self.waic, self.loo, self.optimism = np.zeros((5, len(observed)))
-        self.doubtful = np.zeros(len(observed), bool)
+        self.doubtful, self._uneven = np.zeros((2, len(observed)), bool)
         draws, model = evidence.fit.draws, observed.model
         theta, latent = draws.joint(draws.spaced(max(CELLS // len(observed), FEWEST_DRAWS)))
         latent, step = np.ascontiguousarray(latent.T), max(1, BLOCK_CELLS // len(latent))
@@ -47,64 +50,62 @@ class Conditional:
                 )
         centres = {each: model.predictor(each, self._typical, self._centre.T) for each in model.responses}
         self.unbounded = [each for each, eta in centres.items() if has_infinite_mean(each, draws.theta, eta)]
-        self.integrated, self.refitted = int(self.doubtful.sum()), 0
-        if self.doubtful.any():
+        self.high_k, self.refitted = int(self.doubtful.sum()), 0
+        if self.high_k:
+            # Where many have a high k, the rest with uneven weights passed by luck, and their scores are too kind.
+            widely = model.gaussian or self.high_k > LUCKY * self._uneven.sum()
             size = int(np.clip(CAVITY_WORK // max(len(evidence.marginal.pattern), 1), *CAVITY_DRAWS))
             spread = np.unique(np.arange(size) * len(draws) // size)
-            self._integrate(self.doubtful.copy(), select(draws.theta, spread), reweight=True)
+            self._integrate(self.doubtful | (self._uneven & widely), select(draws.theta, spread), reweight=True)
         if self.doubtful.sum() <= MAX_REFITS:
             for place in np.flatnonzero(self.doubtful):
                 self._refit(np.arange(len(observed)) == place)
 
     def _reweight(self, outcome: Outcome, block: slice, theta: Theta, latent: Floats) -> None:
-        together, matrices = np.zeros((count(theta), block.stop - block.start)), self._observed.model.matrices
-        for part, places in outcome.places.items():
+        together, parts = np.zeros((count(theta), block.stop - block.start)), []
+        for response, places in outcome.places.items():
             if not len(rows := np.flatnonzero((places >= block.start) & (places < block.stop))):
                 continue
-            view, typical = (Pointwise(part, matrices[part], rows, each) for each in (theta, self._typical))
-            logs = view.log_density(eta := view.predictor(latent))
-            weights, own = Weights.of(-logs), places[rows]
+            view, own = Pointwise(response, self._observed.model.matrices[response], rows, theta), places[rows]
+            logs, typical = view.log_density(eta := view.predictor(latent)), replace(view, theta=self._typical)
             self.mean[own] += logs.mean(axis=0)
             self.plug_in[own] += typical.log_density(typical.predictor(self._centre))[0]
-            self.optimism[own] += optimism(view, eta, weights, self._rng, None)
-            self.doubtful[own] |= weights.doubtful
-            if is_serial(part):
-                view = Pointwise(part, matrices[part], rows, theta, both_ways=True)
-                logs = view.log_density(view.predictor(latent))
+            if is_serial(response):
+                both = replace(view, both_ways=True)
+                logs = both.log_density(both.predictor(latent))
             together[:, own - block.start] += logs
-        if len(outcome.parts) > 1 or is_serial(outcome.lead):
-            weights = Weights.of(-together)
-        top = together.max(axis=0)
+            parts.append((view, eta, own))
+        top, weights = together.max(axis=0), Weights.of(-together)
         self.waic[block] = top + np.log(np.exp(together - top).mean(axis=0)) - together.var(axis=0, ddof=1)
-        self.loo[block] = weights.log_mean(together)
-        self.doubtful[block] |= weights.doubtful
+        self.loo[block], self.doubtful[block] = weights.log_mean(together), weights.doubtful
+        self._uneven[block] = weights.uneven
+        for view, eta, own in parts:
+            self.optimism[own] += optimism(view, eta, weights.take(own - block.start), self._rng, None)
 
     def _integrate(self, chosen: Bools, theta: Theta, reweight: bool) -> None:
         """Without `reweight`, the draws already leave the chosen observation out."""
-
-        def weigh(logs: Floats, sound: Bools) -> Weights:
-            found = Weights.of(np.where(sound, -logs * reweight, -np.inf))
-            return Weights(found.values, found.doubtful | (sound.mean(axis=0) < MIN_SOUND))
-
-        rows, column = self._observed.by_response(chosen), np.cumsum(chosen) - 1
-        together, sound = np.zeros((count(theta), chosen.sum())), np.ones((count(theta), chosen.sum()), bool)
-        self.optimism[chosen], self.doubtful[chosen] = 0, False
-        for response, found in cavities(self._evidence.marginal, theta, rows).items():
-            own: Ints = self._observed.places[response][rows[response]]
-            onward: Cavity = found[0]
-            weights = weigh(onward.log_density, onward.sound)
-            self.optimism[own] += optimism(onward.view, onward.mean, weights, self._rng, onward.variance)
-            self.doubtful[own] |= weights.doubtful
-            together[:, column[own]] += found[-1].log_density
-            sound[:, column[own]] &= found[-1].sound
-        weights = weigh(together, sound)
-        self.loo[chosen] = weights.log_mean(np.where(sound, together, -np.inf))
-        self.doubtful[chosen] |= weights.doubtful
+        found, column = (
+            cavities(self._evidence.marginal, theta, self._observed.by_response(chosen)),
+            chosen.cumsum() - 1,
+        )
+        places = [self._observed.places[cavity.view.response][cavity.view.rows] for cavity in found]
+        together = np.zeros((count(theta), chosen.sum()))
+        for cavity, own in zip(found, places, strict=True):
+            together[:, column[own]] += np.where(cavity.sound, cavity.log_density, -np.inf)
+        sound = np.isfinite(together)
+        weights = Weights.of(np.where(sound, -together * reweight, -np.inf))
+        self.loo[chosen], self.optimism[chosen] = weights.log_mean(together), 0
+        self.doubtful[chosen] = weights.doubtful | (sound.mean(axis=0) < MIN_SOUND)
+        for cavity, own in zip(found, places, strict=True):
+            self.optimism[own] += optimism(
+                cavity.view, cavity.mean, weights.take(column[own]), self._rng, cavity.variance
+            )
 
     def _refit(self, chosen: Bools) -> None:
-        if reduced := self._evidence.without(self._observed.by_response(chosen)):
-            if reduced.marginal.coordinates.free == self._evidence.marginal.coordinates.free:
-                self._integrate(chosen, reduced.draws(CAVITY_DRAWS[0]), reweight=False)
+        reduced = self._evidence.without(self._observed.by_response(chosen))
+        if reduced and reduced.marginal.coordinates.free == self._evidence.marginal.coordinates.free:
+            self._integrate(chosen, reduced.draws(CAVITY_DRAWS[0]), reweight=False)
             ratio = self._evidence.whole.estimate.plus(reduced.estimate, -1)
-            self.loo[chosen], self.doubtful[chosen] = ratio.value, self.doubtful[chosen] | (not ratio.reliable)
+            self.loo[chosen] = ratio.value
+            self.doubtful[chosen] |= not ratio.reliable
             self.refitted += 1

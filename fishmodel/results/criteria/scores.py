@@ -48,11 +48,11 @@ def _pointwise(found: Conditional, observed: Observed, jacobian: Floats, notes: 
             f"and the Pareto k stays high ({observed.table.where(found.doubtful)})."
         )
         return shares
-    if found.integrated:
+    if found.high_k:
         how = "exactly" if observed.model.gaussian else "by Laplace's approximation"
         again = f"; for {found.refitted} of them the parameters were sampled again too" * bool(found.refitted)
         notes.append(
-            f"the Pareto k was high for {found.integrated:,} of {len(observed):,} observations, so to leave those out "
+            f"the Pareto k was high for {found.high_k:,} of {len(observed):,} observations, so to leave those out "
             f"the latent values were integrated out {how}{again}."
         )
     if found.unbounded:

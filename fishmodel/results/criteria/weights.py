@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special as sf
 
-from fishmodel.arrays import Bools, Floats
+from fishmodel.arrays import Bools, Floats, Ints
 from fishmodel.numerics import arviz
 
 MAX_PARETO_K = 0.7
@@ -20,6 +20,7 @@ class Weights:
     """(draws, observations), each column summing to one."""
 
     values: Floats
+    uneven: Bools
     doubtful: Bools
 
     @classmethod
@@ -31,7 +32,10 @@ class Weights:
         if (uneven := (share < EVEN) & ~doubtful).any():
             smoothed, k = arviz.smooth(np.log(np.maximum(values[:, uneven].T, 1e-300)))
             values[:, uneven], doubtful[uneven] = np.exp(smoothed.T), ~(k <= MAX_PARETO_K)
-        return cls(values, doubtful)
+        return cls(values, uneven | doubtful, doubtful)
+
+    def take(self, places: Ints) -> Weights:
+        return Weights(self.values[:, places], self.uneven[places], self.doubtful[places])
 
     def mean(self, values: Floats) -> Floats:
         return np.asarray(np.einsum("di,di->i", self.values, np.broadcast_to(values, self.values.shape)))
