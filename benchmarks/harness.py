@@ -13,6 +13,9 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+import pandas as pd
+
+from fishmodel import Fit
 from fishmodel.backends.engines.processes import ONE_THREAD, cpu_seconds
 
 ROOT = Path(__file__).parent.parent
@@ -72,6 +75,21 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     """With its CPU seconds, those of child processes included."""
     start = cpu_seconds()
     return work(), cpu_seconds() - start
+
+
+def rate(fit: Fit) -> float:
+    """The smallest bulk ESS of a coefficient or hyperparameter, per CPU second."""
+    return float(fit.summary().ess_bulk.min()) / fit.run.cpu_seconds["sample"]
+
+
+def error_in_sds(fit: Fit, reference: Path, model: str) -> float:
+    """The largest distance of a mean from the reference posterior's, for a fit whose verdict must be clean."""
+    if not fit.verdict.ok:
+        raise RuntimeError(f"{model}: {fit.verdict}")
+    expected = pd.read_csv(reference).set_index(["model", "parameter"]).loc[model]
+    return float(
+        ((fit.summary().set_index("parameter")["mean"] - expected["mean"]) / expected["sd"]).abs().max(skipna=False)
+    )
 
 
 @cache

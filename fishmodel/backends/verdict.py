@@ -15,7 +15,7 @@ from fishmodel.model.parameters import Parameter
 from fishmodel.numerics.coordinates import Coordinates
 
 PRIOR_TAIL = 0.005  # a posterior median this far out in its prior is a surprise
-PRIOR_PULL = 0.3  # posterior sds by which the prior must move the mean, for the surprise to matter
+PRIOR_PULL = 0.5  # posterior sds by which the prior must move the mean, for the surprise to matter
 AT_BOUND = 0.012  # the share of draws within a tenth of an sd of a bound; a normal cut at 1.55 sds has this
 
 

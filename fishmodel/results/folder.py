@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import math
 import os
@@ -74,6 +75,12 @@ def _record(run: Run) -> dict[str, Any]:
     }
 
 
+def _digests(folder: Path) -> dict[str, str]:
+    """Of the files that the model is rebuilt from, as text, so that git may change their line endings."""
+    present = (name for name in (SPEC, DATA, NODES, TRIANGLES) if (folder / name).exists())
+    return {name: hashlib.sha256((folder / name).read_text("utf-8").encode()).hexdigest() for name in present}
+
+
 def _write_model(model: Model, folder: Path) -> None:
     """The stored table is already long and filtered, so the stored spec does neither."""
     spec = model.spec
@@ -103,10 +110,13 @@ def write_fit(run: Run, path: PathLike, extra: dict[str, Any] | None = None) -> 
         if run.code:
             (folder / f"model.{model.spec.fit.backend}").write_text(run.code, "utf-8")
         to_tree(run).to_netcdf(folder / POSTERIOR, engine="h5netcdf")
-        (folder / RECORD).write_text(json.dumps(_record(run) | (extra or {}), indent=1) + "\n", "utf-8")
+        record = _record(run) | {"sha256": _digests(folder)} | (extra or {})
+        (folder / RECORD).write_text(json.dumps(record, indent=1) + "\n", "utf-8")
 
 
 def _read_model(folder: Path, record: dict[str, Any]) -> Model:
+    if changed := sorted(dict(record["sha256"].items() ^ _digests(folder).items())):
+        raise ValueError(f"{' and '.join(changed)} changed after the fit")
     spec, geometry = read_spec(folder / SPEC), None
     if record["projection"]:
         geometry = Projection(**record["projection"]), read_mesh(folder / NODES, folder / TRIANGLES, None)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 INTERCEPT, SLOPE, SD = 0.4, 0.6, 0.5
 FAMILIES = {
@@ -22,7 +22,7 @@ FAMILIES = {
 def simulated(rows=240, groups=12):
     rng = np.random.default_rng(5)
     table = pd.DataFrame({"g": np.arange(rows) % groups, "x": rng.normal(size=rows), "n": rng.integers(1, 9, rows)})
-    eta = (INTERCEPT + SLOPE * table.x + SD * rng.normal(size=groups)[table.g]).to_numpy()
+    eta = (INTERCEPT + SLOPE * table.x + SD * ndtri((table.g + 0.5) / groups)).to_numpy()
     mean = np.exp(eta)
     return table.assign(
         gaussian=rng.normal(mean, 0.5),

@@ -1,6 +1,7 @@
 """Compiled Stan programs against NumPy. A compilation is slow, so each model here holds as many features as it can."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -71,10 +72,11 @@ def test_the_plain_form_equals_numpy_for_every_term_and_family():
     program, marginal, thetas = (
         Program.of(make_plan(model, "plain"), "stan"),
         Marginal(model),
-        some_theta(model, rng, 4),
+        some_theta(model, rng, 16),
     )
-    for draw in range(4):
+    for draw, (power, phi) in enumerate(product([1.051, 1.12, 1.5, 1.94], [0.002, 0.1, 2, 50])):
         theta, latent = select(thetas, [draw]), 0.3 * rng.normal(size=(1, model.size))
+        theta["tweedie", "power"][:], theta["tweedie", "phi"][:] = power, phi
         expected = marginal.log_joint(theta, latent) + marginal.coordinates.log_prior(theta)
         assert stan_density(program, theta, latent) == pytest.approx(expected[0], rel=1e-9)
 

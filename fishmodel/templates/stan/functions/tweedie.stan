@@ -25,7 +25,9 @@ real tweedie_log_lpdf(data vector y, vector eta, real phi, real power) {
     real sd = sqrt(peak * (power - 1));
     int stride = sd < 1.5 ? 1 : whole_number(0.7 * sd + 0.7);
     int first = max(1, whole_number(peak + 0.5) - 11 * stride);
-    real reach = ((peak + 2 * stride) * phi * (2 - power)) ^ inv(2 - power);
+    // The last y whose bell these j cover, and whose terms stay within a double's range
+    real reach = fmin(((peak + 2 * stride) * phi * (2 - power)) ^ inv(2 - power),
+                      y[from] * exp(20 / (a * stride)));
     int to = from;
     while (to < rows(y) && y[to + 1] <= reach) to += 1;
     vector[26] j = linspaced_vector(26, first, first + 25.0 * stride);
