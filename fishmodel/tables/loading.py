@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fishmodel.dsl.spec import DataSpec, Longer
-from fishmodel.errors import InputError, Span
+from fishmodel.errors import InputError, Span, listing
 from fishmodel.tables import limits
 from fishmodel.tables.cells import Cells, Conventions, View
 from fishmodel.tables.scope import Scope, find_column
@@ -21,6 +21,7 @@ from fishmodel.tables.spelling import decimal_marks, matches, text_of
 from fishmodel.tables.table import Table
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_SEPARATORS = {"tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def load(data: DataSpec, source: Source | None = None) -> Table:
@@ -32,7 +33,7 @@ def load(data: DataSpec, source: Source | None = None) -> Table:
     total = _total(sheet, data)
     conventions = _conventions(sheet, data)
     headers: dict[str, tuple[str, ...]] = {}
-    if data.longer:
+    if data.longer and not _is_long(sheet, data.longer):
         stacked = _stacked(sheet, data.longer)
         sheet, headers = _longer(sheet, data.longer, stacked), {data.longer.values: stacked}
     for name in data.text:
@@ -50,10 +51,15 @@ def load(data: DataSpec, source: Source | None = None) -> Table:
     return table
 
 
-def load_new(data: DataSpec, source: Source) -> Table:
+def load_new(data: DataSpec, source: Source, separator: str | None = None, decimal: str | None = None) -> Table:
     """A table to predict on. It shares the fitted table's derived and text columns, but not its layout or filter."""
-    sheet = read(source, DataSpec())
-    return _table(sheet, data, replace(_conventions(sheet, DataSpec()), partial=True), {})
+    if separator is not None and len(separator := _SEPARATORS.get(separator, separator)) != 1:
+        raise InputError(f"{separator} is not a separator", f"give one character, or one of {listing(_SEPARATORS)}")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"{decimal} is not a decimal mark", "give a point or a comma")
+    notation = DataSpec(separator=separator, decimal=decimal)
+    sheet = read(source, notation)
+    return _table(sheet, data, replace(_conventions(sheet, notation), partial=True), {})
 
 
 def _table(sheet: Sheet, data: DataSpec, conventions: Conventions, headers: dict[str, tuple[str, ...]]) -> Table:
@@ -94,6 +100,12 @@ def _total(sheet: Sheet, data: DataSpec) -> tuple[str, str] | None:
         if is_total and text not in map(text_of, column[:-1]):
             return name, text
     return None
+
+
+def _is_long(sheet: Sheet, longer: Longer) -> bool:
+    """Whether it has the columns that stacking would make and none to stack, as a simulated table has."""
+    ends = chain.from_iterable((item,) if isinstance(item, str) else item for item in longer.columns)
+    return {longer.names, longer.values} <= set(sheet.names) and not any(matches(end, sheet.names) for end in ends)
 
 
 def _stacked(sheet: Sheet, longer: Longer) -> tuple[str, ...]:

@@ -1,0 +1,141 @@
+"""Latent values that a fit does not hold: those of a block's prior, and those at new groups and times."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from bisect import bisect_left
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fishmodel.arrays import Floats
+from fishmodel.model.blocks import Block
+from fishmodel.model.factors import Covariance, Independent, Inner, Ridge, Spde
+from fishmodel.model.keys import Chain, Key
+from fishmodel.model.parameters import Theta
+from fishmodel.numerics.coordinates import count, select
+from fishmodel.sparse import Symmetric
+
+REMEMBERED_VALUES = 20_000_000
+OU_DIVISIONS = 64
+
+
+def labelled(seed: int, *label: object) -> np.random.Generator:
+    """Random numbers that belong to a label, whatever else is drawn."""
+    return np.random.default_rng([seed, int.from_bytes(hashlib.sha256(repr(label).encode()).digest())])
+
+
+def colour(inner: Inner, theta: Theta, normal: Floats) -> Floats:
+    """Turns standard normal values, (draws, keys, inner.size), into draws of the factor about its mean."""
+    match inner:
+        case Independent():
+            return np.asarray(normal * inner.sd)
+        case Ridge():
+            return np.asarray(normal * theta[inner.sd.name][:, None, None])
+        case Covariance():
+            return np.asarray(normal @ inner.covariance_root(theta).mT)
+        case Spde():
+            return _field(inner, theta, normal)
+
+
+def _field(field: Spde, theta: Theta, normal: Floats) -> Floats:
+    """Solves R x = z. C^(1/2) R is symmetric, and much sparser than the precision R'R."""
+    (rows, columns), weight = field.pattern, np.sqrt(field.mass)
+    kept = np.flatnonzero(rows <= columns)
+    upper = Symmetric(rows[kept], columns[kept], field.size)
+    kept = kept[np.argsort(upper.locate(rows[kept], columns[kept]))]
+    values = np.empty_like(normal)
+    for first in range(0, len(normal), upper.batch):
+        some = slice(first, first + upper.batch)
+        factor = upper.factorise(field.root(select(theta, some))[:, kept] * weight[rows[kept]])
+        for key in range(normal.shape[1]):
+            values[some, key] = factor.solve(normal[some, key] * weight)
+    return values
+
+
+def draw_block(block: Block, theta: Theta, rng: np.random.Generator) -> Floats:
+    """(draws, block.size) from the block's prior."""
+    outer = block.outer
+    values = colour(block.inner, theta, rng.standard_normal((count(theta), outer.size, block.inner.size)))
+    if isinstance(outer, Chain):
+        phi, variance = outer.steps(theta)
+        values *= np.sqrt(variance)[:, :, None]
+        for state in np.flatnonzero(outer.previous >= 0):
+            values[:, state] += phi[:, state, None] * values[:, state - 1]
+    return np.asarray(values.reshape(len(values), -1) + block.mean)
+
+
+def neighbour(chain: Chain, key: Key, place: int) -> Key | None:
+    """The chain's key at that place, if it is of the same series."""
+    return chain.keys[place] if 0 <= place < chain.size and chain.keys[place].group == key.group else None
+
+
+@dataclass(frozen=True, eq=False)
+class Extension:
+    """A block's values at new keys. Each depends on its label alone, and together they have the right joint law.
+
+    A new time is reached along a fixed path: out from the fitted times in doubling strides until it is passed, then
+    by halving (Levy's construction). Any two times share the start of their paths, and so lie on one series.
+    """
+
+    block: Block
+    theta: Theta
+    fitted: Floats  # (draws, block.size)
+    seed: int
+
+    def at(self, key: Key) -> Floats:
+        """(inner size, draws)"""
+        chain = self.block.outer
+        if not isinstance(chain, Chain):
+            return self._bridged(key, {})
+        place, width = bisect_left(chain.keys, key), self.block.inner.size
+        ends = [neighbour(chain, key, place - 1), neighbour(chain, key, place)]
+        known = {end: self.fitted[:, i * width : (i + 1) * width].T for i, end in enumerate(ends, place - 1) if end}
+        (origin, unit), target, stride = self._lattice, self._position(key), 1
+        while True:
+            lower, upper = (end and self._position(end) for end in ends)
+            if target in (lower, upper):
+                return next(known[end] for end in ends if end and self._position(end) == target)
+            if lower is not None and upper is not None:
+                step = middle if lower < (middle := round((lower + upper) / 2)) < upper else target
+            elif lower is not None:
+                step = math.floor(lower) + stride
+            else:
+                step = 0 if upper is None or chain.start is not None else math.ceil(upper) - stride
+            reached = key if step == target and step % 1 else Key(key.group, origin + unit * step)
+            known[reached] = self._bridged(reached, {end: known[end] for end in ends if end})
+            ends[step > target], stride = reached, 2 * stride
+            known = {end: known[end] for end in ends if end}
+
+    @cached_property
+    def _lattice(self) -> tuple[float, float]:
+        """The origin and spacing of the times that paths go through. An ou process leaves it on the last step."""
+        chain = self.block.outer
+        assert isinstance(chain, Chain)
+        gaps = chain.gaps[chain.previous >= 0]
+        unit = float(np.median(gaps) if len(gaps) else 1) / OU_DIVISIONS if chain.kind == "ou" else chain.step
+        return chain.keys[0].time if chain.start is None else chain.start, unit
+
+    def _position(self, key: Key) -> float:
+        position = (key.time - self._lattice[0]) / self._lattice[1]
+        return round(position) if abs(position - round(position)) < 1e-5 else position
+
+    @cached_property
+    def _recent(self) -> OrderedDict[Key, Floats]:
+        return OrderedDict()
+
+    def _bridged(self, key: Key, known: dict[Key, Floats]) -> Floats:
+        recent, inner = self._recent, self.block.inner
+        if key not in recent:
+            rng = labelled(self.seed, self.block.labels[0], key.group, key.time + 0.0)
+            bridge = self.block.outer.bridge(key, list(known), self.theta)
+            values = colour(inner, self.theta, rng.standard_normal((count(self.theta), 1, inner.size)))[:, 0].T
+            values = sum((weight * known[each] for each, weight in bridge.neighbours), values * bridge.sd)
+            if len(recent) > max(2, REMEMBERED_VALUES // values.size):
+                recent.popitem(last=False)
+            recent[key] = np.ascontiguousarray(values, np.float32)
+        recent.move_to_end(key)
+        return recent[key]
