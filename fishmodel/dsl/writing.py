@@ -31,12 +31,16 @@ def to_yaml(spec: Spec, folder: Path | None = None) -> str:
     return write_yaml({key: value for key, value in tree.items() if value})
 
 
+def path_text(path: Path, folder: Path | None) -> str:
+    with suppress(ValueError):  # no relative path leads to another drive
+        path = Path(os.path.relpath(path, folder.resolve())) if folder else path
+    return ("./" if str(path).startswith("~") else "") + path.as_posix()
+
+
 def _plain(value: object, folder: Path | None) -> Any:
     match value:
         case Path():
-            with suppress(ValueError):  # no relative path leads to another drive
-                value = Path(os.path.relpath(value, folder.resolve())) if folder else value
-            return ("./" if str(value).startswith("~") else "") + value.as_posix()
+            return path_text(value, folder)
         case float():
             return number_text(value)
         case tuple():

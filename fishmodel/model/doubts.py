@@ -25,7 +25,17 @@ PLAUSIBLE = {"sigma": (0.2, 10), "sd": (0.02, 10), "range": (0.02, 10)}
 
 def doubts(model: Model) -> list[Problem]:
     found = [each for response in model.responses for each in (*_columns(response), *_groups(response))]
-    return list(dict.fromkeys([*found, *_priors(model)]))
+    return list(dict.fromkeys([*_unclaimed(model), *found, *_priors(model)]))
+
+
+def _unclaimed(model: Model) -> Iterator[Problem]:
+    """Where responses share out a long table, a misspelt label would drop its row."""
+    filters = list(dict.fromkeys(response.rows for response in model.spec.responses))
+    if len(filters) > 1 and len(given := [each for each in filters if each]) == len(filters):
+        unclaimed = np.flatnonzero(~np.any([model.table.mask(each) for each in given], axis=0))
+        if len(unclaimed):
+            cause = f"some rows pass no response's filter, and are not fitted ({model.table.where(unclaimed)})"
+            yield Problem(cause, "correct their labels, or leave them out with data.rows", given[0].span)
 
 
 def _numeric(design: Design) -> list[Numeric]:

@@ -64,7 +64,7 @@ def _file_names(paths: Collection[Path]) -> dict[Path, str]:
 
 
 def claim(folder: Path, kind: str, files: Collection[str]) -> None:
-    """Marks the folder as one for this `kind` of batch, and removes the last one's `files`, which are about to go stale."""
+    """Marks the folder for this `kind` of batch, and removes the last one's `files`, which are about to go stale."""
     marker, text = folder / MARKER, json.dumps({"format": 1, "kind": kind}) + "\n"
     try:
         ours = marker.is_file() and marker.read_bytes() == text.encode()

@@ -12,8 +12,8 @@ from fishmodel.api.batches.folders import FITS, SUMMARY, claim, folder_name, nam
 from fishmodel.api.batches.outcomes import Batch, Outcome
 from fishmodel.api.batches.parcels import Files, Parcel, fit_parcel, is_current, mesh_files, unpack
 from fishmodel.api.batches.workers import Failure, Workers
-from fishmodel.api.runs import shows_progress
 from fishmodel.api.inputs import SpecLike, as_spec
+from fishmodel.api.runs import shows_progress
 from fishmodel.backends.engines.processes import announce
 from fishmodel.errors import InputError, Problems
 from fishmodel.results.folder import check_target, read_record
