@@ -10,7 +10,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fishmodel.backends import laplace, mcmc
-from fishmodel.backends.engines.processes import announce
 from fishmodel.backends.run import Resources, Run
 from fishmodel.backends.settings import seeded
 from fishmodel.backends.verdict import prior_notes
@@ -60,7 +59,7 @@ def run_model(model: Model, resources: Resources) -> Run:
         for _ in range(REFINEMENTS if automatic else 0):
             if not ((fault := _mesh_fault(run)) and (finer := _refined(model, _ranges(run)))):
                 break
-            announce(f"Fitting again on a new mesh, because {fault.cause}")
+            resources.say(f"Fitting again on a new mesh, because {fault.cause}")
             spent, run = run.cpu_seconds, backend(finer, resources)
             run = replace(run, cpu_seconds={name: spent[name] + more for name, more in run.cpu_seconds.items()})
     verdict = run.verdict.adding(notes=prior_notes(run.model, run.draws))

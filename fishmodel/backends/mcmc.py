@@ -9,7 +9,7 @@ import numpy as np
 from fishmodel.backends.completion import check_table, complete
 from fishmodel.backends.draws import Draws, choose_kept
 from fishmodel.backends.engines import Chains, run_jags, run_stan
-from fishmodel.backends.engines.processes import announce, cpu_seconds
+from fishmodel.backends.engines.processes import cpu_seconds
 from fishmodel.backends.mixing import Mixing
 from fishmodel.backends.pilot import Pilot, run_pilot
 from fishmodel.backends.program import Program
@@ -64,7 +64,7 @@ def sample(model: Model, resources: Resources) -> Run:
         verdict, better = mixing.verdict(settings, asked).adding(faults), mixing.remedy(settings, asked)
         if tried == TRIES or not (better or faults):
             break
-        announce(f"Sampling again, more thoroughly, because {verdict.faults[0].cause}")
+        resources.say(f"Sampling again, more thoroughly, because {verdict.faults[0].cause}")
         settings = better or settings
         if faults:
             strictness, pilot = 1.5 * strictness, None

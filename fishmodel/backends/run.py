@@ -6,14 +6,21 @@ from dataclasses import dataclass, field
 
 from fishmodel.arrays import Floats
 from fishmodel.backends.draws import Draws
+from fishmodel.backends.engines.processes import announce
 from fishmodel.backends.verdict import Verdict
 from fishmodel.model import Model
+from fishmodel.text import printable
 
 
 @dataclass(frozen=True)
 class Resources:
     progress: bool = False
     cores: int | None = None  # by default, all
+    quiet: bool = False  # as in a batch, where nothing says which fit a message is from
+
+    def say(self, message: str) -> None:
+        if not self.quiet:
+            announce(printable(message))
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,11 +42,11 @@ class PriorBook:
         self._names.append(dotted(name))
         parameter = Parameter(name, kind, support, self._stored.get(dotted(name), fallback), guess, unit)
         with self._problems.gather():
-            if written := self._best(name):
+            if written := self.best(name):
                 return _checked(replace(parameter, prior=_prior(written, parameter)), written)
         return parameter
 
-    def _best(self, name: Name) -> PriorSpec | None:
+    def best(self, name: Name) -> PriorSpec | None:
         # `tonnage` also stands for `tonnage[large]`, and `y` for `y_presence`; an exact part counts for more.
         wider = {part.partition("[")[0] for part in name} | {self._wholes.get(part, part) for part in name}
         matches = [prior for prior in self._keys if set(prior.key.parts) <= wider | set(name)]
