@@ -53,7 +53,7 @@ def main(models: tuple[str, ...], backends: tuple[str, ...], output: Path, **opt
     for model in models or MODELS:
         source = HERE / "m2.yaml" if model == "wrong" else None
         for backend in (backends or BACKENDS)[: 1 if source else None]:
-            folder = output / f"{model}-{backend}"
+            spec, folder = HERE / f"{model}.yaml", output / f"{model}-{backend}"
             found = fishmodel.calibrate(
                 HERE / f"{model}.yaml", simulate_from=source, backend=backend, output=folder, **options
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -40,11 +41,11 @@ def parse_spec(text: str, file: str = "<spec>", folder: Path | None = None, synt
     if syntax not in _READERS:
         raise InputError(f"unknown syntax {syntax}", suggest(syntax, _READERS))
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return _resolve(Source(text, file, Path(folder or Path.cwd()).absolute()), syntax, [])
+    return _resolve(Source(_composed(text), file, Path(folder or Path.cwd()).absolute()), syntax, [])
 
 
 def parse_expression(text: str) -> Expr:
-    source = Source(text, "<expression>", Path())
+    source = Source(text := _composed(text), "<expression>", Path())
     _check_size(len(text), source)
     return read_expression(Scalar.at(text, source, 0))
 
@@ -64,6 +65,11 @@ def with_settings(spec: Spec, **settings: object) -> Spec:
     return replace(spec, fit=replace(spec.fit, **checked))
 
 
+def _composed(text: str) -> str:
+    """Accents are joined to their letters, as in a table's cells. Text past the limit must stay past it."""
+    return text if len(text) > MAX_SPEC_CHARACTERS else unicodedata.normalize("NFC", text)
+
+
 def syntax_of(path: Path) -> str:
     return "fish" if path.suffix.lower() == ".fish" else "yaml"
 
@@ -71,7 +77,7 @@ def syntax_of(path: Path) -> str:
 def load(path: Path, depth: int = 0, cited: Span | None = None) -> Source:
     try:
         with path.open(encoding="utf-8-sig") as stream:
-            return Source(stream.read(MAX_SPEC_CHARACTERS + 1), str(path), path.absolute().parent, depth)
+            return Source(_composed(stream.read(MAX_SPEC_CHARACTERS + 1)), str(path), path.absolute().parent, depth)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text", "save the spec with the encoding UTF-8", cited) from None
     except OSError as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,7 +57,10 @@ def _path(scalar: Scalar) -> Path:
         raise InputError(f"the path {quote(text)} holds a control character", "separate folders with /", scalar.span)
     if re.match(r"\w\w+://", text):
         raise InputError("this is an address, not a file", "download the file and give its path", scalar.span)
-    return settled(scalar.source.folder / os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
+    # The spec's accents were joined to their letters; a file that came from macOS may have them apart.
+    spellings = (os.path.expanduser(each) for each in (text, unicodedata.normalize("NFD", text)))  # noqa: PTH111
+    paths = [settled(scalar.source.folder / each) for each in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def _separator(scalar: Scalar) -> str:

@@ -92,4 +92,5 @@ def _check_widths(grid: Labels, body: Ints, widths: Ints, width: int, named: int
         if len(rows):
             count = widths[rows[0]]
             cause = f"{origin.where(rows)}: {count} cell{'s' * int(count > 1)} where the header has {named}"
+            cause += f", starting with {shown(_filled(grid[rows[0]])[0])}"
             raise InputError(cause, fix + hint)

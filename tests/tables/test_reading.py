@@ -115,7 +115,7 @@ def test_na_among_names_is_missing_unless_declared_text(table_of):
         ("", "is empty"),
         ("a,b\n", "no rows"),
         ("a,b,a\n1,2,3\n", "more than one column named a"),
-        ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: 3 cells where the header has 2"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", 'line 3: 3 cells where the header has 2, starting with "3"'),
         ("a,b,,\n1,2,,\n3,4,5,,\n6,7,,\n", "line 3: 5 cells"),
         ('a,b,c\n"x\ny",2,3\n4,5\n6,7,8\n', "line 4: 2 cells where the header has 3"),
         ('a,b\n1,"2\n3,4\n', "line 2: cannot split"),

@@ -76,17 +76,20 @@ class Batch:
         keys = dict(zip(self._keys, (outcome.model, *outcome.labels), strict=False))
         return keys | {"status": outcome.status, "approximate": outcome.record.get("approximate")}
 
-    def summary(self) -> pd.DataFrame:
-        """A row for each parameter of each fit that was made, with that fit's status."""
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        readers = {"parameter": text_of} | dict.fromkeys(_STATISTICS, lambda text: float(text or "nan"))
         rows = [
             self._about(each) | row
             for each in self.outcomes
             if not each.failure
-            for row in pd.read_csv(
-                each.folder / SUMMARY, converters={"parameter": text_of}, float_precision="round_trip"
-            ).to_dict("records")
+            for row in pd.read_csv(each.folder / SUMMARY, converters=readers).to_dict("records")
         ]
         return pd.DataFrame(rows, columns=[*self._keys, "parameter", *_STATISTICS, *_OF_FITS[:2]])
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each parameter of each fit that was made, with that fit's status."""
+        return self._summary.copy()
 
     def fits(self) -> pd.DataFrame:
         """A row for each fit that was asked for. Its `status` is ok, untrusted or failed."""
