@@ -140,6 +140,7 @@ def test_leaving_out_a_whole_response_leaves_its_prior(panel):
     found = compare(fitted(table, responses, priors), group="half")
     alone = compare(fitted(table, responses["early"], priors))
     assert found.cpo.log_cpo[0] == pytest.approx(row(alone).log_evidence, abs=0.06)
+    assert "rests on the prior alone" in said(found)
 
 
 def test_a_flat_prior_left_without_data_withholds_the_score(panel):

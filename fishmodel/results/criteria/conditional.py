@@ -22,32 +22,31 @@ from fishmodel.results.criteria.weights import Weights
 
 CELLS = 10_000_000  # observations times draws, past which fewer draws are used
 FEWEST_DRAWS = 1000
-BLOCK_CELLS = 250_000
+BLOCK_CELLS, MOST_BLOCKS = 250_000, 400  # each block of observations also takes a pass over all of them
 CAVITY_DRAWS = (128, 512)
 CAVITY_WORK = 4_000_000  # entries of the precision, over all those draws
-LUCKY = 0.1
+LUCKY = 0.1  # the share of uneven weights with a high k, past which the others are doubted too
 MAX_REFITS = 25
 MIN_SOUND = 0.9  # the share of draws at which a cavity must be more than rounding
 
 
 class Conditional:
-    """Each array has a value for every observation, as a log density or, for `optimism`, a deviance."""
+    """Each array has a value for every observation; `mean`, `plug_in`, `waic` and `loo` are log densities."""
 
     def __init__(self, observed: Observed, evidence: Evidence) -> None:
         self._observed, self._evidence, self._rng = observed, evidence, evidence.stream(0)
-        self.mean, self.plug_in, self.waic, self.loo, self.optimism = np.zeros((5, len(observed)))
+        self.mean, self.plug_in, self.waic, self.loo = np.zeros((4, len(observed)))
+        self.optimism = np.zeros((2, len(observed)))  # on the scale of deviance, and its simulation's variance
         self.doubtful, self._uneven = np.zeros((2, len(observed)), bool)
         draws, model = evidence.fit.draws, observed.model
         theta, latent = draws.joint(draws.spaced(max(CELLS // len(observed), FEWEST_DRAWS)))
-        latent, step = np.ascontiguousarray(latent.T), max(1, BLOCK_CELLS // len(latent))
+        latent, step = np.ascontiguousarray(latent.T), max(BLOCK_CELLS // len(latent), len(observed) // MOST_BLOCKS, 1)
         self._typical = {name: np.median(values, keepdims=True) for name, values in draws.theta.items()}
         self._typical |= {p.name: theta[p.name].mean(keepdims=True) for each in model.responses for p in each.sampled}
         self._centre = latent.mean(axis=1, keepdims=True)
         for outcome in observed.outcomes:
-            for first in range(outcome.start, outcome.start + len(outcome.lead), step):
-                self._reweight(
-                    outcome, slice(first, min(first + step, outcome.start + len(outcome.lead))), theta, latent
-                )
+            for first in range(outcome.start, end := outcome.start + len(outcome.lead), step):
+                self._reweight(outcome, slice(first, min(first + step, end)), theta, latent)
         centres = {each: model.predictor(each, self._typical, self._centre.T) for each in model.responses}
         self.unbounded = [each for each, eta in centres.items() if has_infinite_mean(each, draws.theta, eta)]
         self.high_k, self.refitted = int(self.doubtful.sum()), 0
@@ -80,26 +79,22 @@ class Conditional:
         self.loo[block], self.doubtful[block] = weights.log_mean(together), weights.doubtful
         self._uneven[block] = weights.uneven
         for view, eta, own in parts:
-            self.optimism[own] += optimism(view, eta, weights.take(own - block.start), self._rng, None)
+            self.optimism[:, own] += optimism(view, eta, weights.take(own - block.start), self._rng)
 
     def _integrate(self, chosen: Bools, theta: Theta, reweight: bool) -> None:
         """Without `reweight`, the draws already leave the chosen observation out."""
-        found, column = (
-            cavities(self._evidence.marginal, theta, self._observed.by_response(chosen)),
-            chosen.cumsum() - 1,
-        )
+        found = cavities(self._evidence.marginal, theta, self._observed.by_response(chosen))
         places = [self._observed.places[cavity.view.response][cavity.view.rows] for cavity in found]
-        together = np.zeros((count(theta), chosen.sum()))
+        together, column = np.zeros((count(theta), chosen.sum())), chosen.cumsum() - 1
         for cavity, own in zip(found, places, strict=True):
             together[:, column[own]] += np.where(cavity.sound, cavity.log_density, -np.inf)
         sound = np.isfinite(together)
         weights = Weights.of(np.where(sound, -together * reweight, -np.inf))
-        self.loo[chosen], self.optimism[chosen] = weights.log_mean(together), 0
+        self.loo[chosen], self.optimism[:, chosen] = weights.log_mean(together), 0
         self.doubtful[chosen] = weights.doubtful | (sound.mean(axis=0) < MIN_SOUND)
         for cavity, own in zip(found, places, strict=True):
-            self.optimism[own] += optimism(
-                cavity.view, cavity.mean, weights.take(column[own]), self._rng, cavity.variance
-            )
+            own_weights = weights.take(column[own])
+            self.optimism[:, own] += optimism(cavity.view, cavity.mean, own_weights, self._rng, cavity.variance)
 
     def _refit(self, chosen: Bools) -> None:
         reduced = self._evidence.without(self._observed.by_response(chosen))

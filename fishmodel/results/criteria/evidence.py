@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special as sf
 
-from fishmodel.arrays import Ints
+from fishmodel.arrays import Floats, Ints
 from fishmodel.model import Response
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
@@ -25,7 +25,7 @@ MAX_ERROR = 0.2  # past this, too few points are effective for the error itself 
 MOST_POINTS = 16_384
 PROPOSAL_DRAWS = 2000
 FAR = 0.02  # a proposal that leaves less than this share of its points effective is in the wrong place
-CORRECTED_POINTS, CORRECTION_PAIRS = 128, (2, 2, 4, 8, 16)
+ROUND, PAIRS = 128, 8  # a correction's points in each round, and pairs of latent vectors at each point
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,17 @@ class Integral:
     def draws(self, size: int) -> Theta:
         return self.marginal.coordinates.constrain(self.sample.points[self.sample.resample(self.rng, size)])[0]
 
-    def _log_ratios(self, theta: Theta, pairs: int) -> np.ndarray:
-        """(draws, 2 * pairs): the joint density over Laplace's normal, at antithetic pairs drawn from that normal."""
+    def _log_ratios(self, theta: Theta) -> Floats:
+        """(draws, 2 * PAIRS): the joint density over Laplace's normal, at antithetic pairs drawn from that normal."""
         marginal, ratios = self.marginal, []
         conditional = marginal.conditional(theta)
         peak = marginal.objective(theta, conditional.form, conditional.mode)[0]
-        for _ in range(pairs):
+        for _ in range(PAIRS):
             normal = self.rng.standard_normal(conditional.mode.shape)
             move = conditional.cholesky.draw(normal)
             for latent in (conditional.mode + move, conditional.mode - move):
                 ratios.append(marginal.objective(theta, conditional.form, latent)[0] - peak + np.sum(normal**2, 1) / 2)
-        return np.nan_to_num(np.column_stack(ratios), nan=-np.inf)
+        return np.asarray(np.fmax(np.column_stack(ratios), -np.inf))
 
     @cached_property
     def corrected(self) -> Estimate:
@@ -75,9 +75,9 @@ class Integral:
         if self.marginal.model.gaussian or not self.estimate.reliable:
             return self.estimate
         rounds = []  # each point's mean ratio is one unbiased estimate of the correction
-        for pairs in CORRECTION_PAIRS:
-            batches = self.marginal.batches(self.draws(CORRECTED_POINTS * pairs // 2))
-            rounds += [sf.logsumexp(self._log_ratios(some, 8), axis=1) - np.log(16) for _, some in batches]
+        for _ in range(int(np.clip(self.marginal.batch // 4, 2, 16))):  # more, the cheaper the model
+            batches = self.marginal.batches(self.draws(ROUND))
+            rounds += [sf.logsumexp(self._log_ratios(some), axis=1) - np.log(2 * PAIRS) for _, some in batches]
             logs = np.concatenate(rounds)
             found = Estimate(*Weighted(np.zeros((len(logs), 0)), logs).log_evidence)
             if found.error <= WANTED_ERROR or found.error > 2 * MAX_ERROR:
@@ -92,7 +92,7 @@ def _integrate(marginal: Marginal, theta: Theta, rng: np.random.Generator) -> In
     points = coordinates.unconstrain(select(theta, slice(None, None, max(1, count(theta) // PROPOSAL_DRAWS))))
     if not coordinates.free:
         return Integral(marginal, Weighted(points[:1], marginal.log_posterior(points[:1])), rng)
-    size = 2 ** int(np.ceil(np.log2(max(48 * points.shape[1], 8 * marginal.batch, 256))))
+    size = 2 ** int(np.ceil(np.log2(max(24 * points.shape[1], 8 * marginal.batch, 128))))
     sampler = Sampler(marginal.log_posterior, Mixture.fit(points, np.full(len(points), 1 / len(points)), rng), rng)
     if not (sample := sampler.extend(size)).effective_size >= FAR * size:
         mode = find_mode(marginal.log_posterior, np.median(points, axis=0), coordinates.units)
@@ -123,4 +123,4 @@ class Evidence:
         """None if the other observations leave the posterior improper."""
         reduced = without(self.fit.model, dropped)
         first = (int(rows[0]) + 1 if len(rows) else 0 for rows in dropped.values())
-        return reduced and _integrate(Marginal(reduced), self.fit.draws.theta, self.stream(2, *first))
+        return _integrate(Marginal(reduced), self.fit.draws.theta, self.stream(2, *first)) if reduced else None

@@ -6,6 +6,8 @@ draws from the posterior that leaves it out.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fishmodel.arrays import Floats
@@ -17,28 +19,35 @@ from fishmodel.results.criteria.pointwise import Pointwise
 from fishmodel.results.criteria.weights import Weights
 
 MAX_SPREAD = 16.0  # past this variance on a link scale, the mean divergence is decided by draws too rare to simulate
+REPEATS = 8
 PROBED_DRAWS = 1000
 
 
-def optimism(view: Pointwise, eta: Floats, weights: Weights, rng: np.random.Generator, spread: Floats | None) -> Floats:
-    """For each row. `spread` is the variance that each draw's predictor has about `eta`, if any."""
-    if view.response.noise:  # E[(s^2 + d^2) / 2t^2 + (t^2 + d^2) / 2s^2] - 1, over all pairs of draws
-        variance = view.given.sigma**2
-        apart = (eta - weights.mean(eta)) ** 2 + (0 if spread is None else spread)
-        return np.asarray(
-            weights.mean(variance + apart) * weights.mean(1 / variance) + weights.mean(apart / variance) - 1
-        )
-    if spread is not None:
-        if view.response.link.name != "identity" and not weights.mean(spread).max() <= MAX_SPREAD:
-            return np.full(len(view.rows), np.nan)
-        eta = eta + np.sqrt(spread) * rng.standard_normal(eta.shape)
-    # A replicate drawn under each draw is scored under that draw, and under one half the sample away.
+def _simulated(view: Pointwise, eta: Floats, weights: Weights, rng: np.random.Generator) -> Floats:
+    """A replicate drawn under each draw is scored under that draw, and under one half the sample away."""
     family, partner = view.response.family, np.roll(np.arange(len(eta)), len(eta) // 2)
-    other = Pointwise(view.response, view.matrix, view.rows, select(view.theta, partner))
-    replicate = family.draw(rng, eta, view.given)
+    replicate, other = family.draw(rng, eta, view.given), replace(view, theta=select(view.theta, partner))
     gain = family.log_density(replicate, eta, view.given) - family.log_density(replicate, eta[partner], other.given)
     paired = weights.values * weights.values[partner]
-    return np.asarray(2 * np.sum(paired * gain, axis=0, where=paired > 0) / paired.sum(axis=0))
+    paired, gain = paired / paired.sum(axis=0), np.where(paired > 0, 2 * gain, 0)
+    mean = np.sum(paired * gain, axis=0)
+    return np.array([mean, np.sum((paired * (gain - mean)) ** 2, axis=0)])
+
+
+def optimism(
+    view: Pointwise, eta: Floats, weights: Weights, rng: np.random.Generator, spread: Floats | None = None
+) -> Floats:
+    """(2, rows): the optimism, and the variance that simulation adds. `spread` is each predictor's own variance."""
+    if view.response.noise:  # E[(s^2 + d^2) / 2t^2 + (t^2 + d^2) / 2s^2] - 1, over all pairs of draws
+        variance, apart = view.given.sigma**2, (eta - weights.mean(eta)) ** 2 + (0 if spread is None else spread)
+        exact = weights.mean(variance + apart) * weights.mean(1 / variance) + weights.mean(apart / variance) - 1
+        return np.array([exact, np.zeros(len(exact))])
+    if spread is None:
+        return _simulated(view, eta, weights, rng)
+    if view.response.link.name != "identity" and not weights.mean(spread).max() <= MAX_SPREAD:
+        return np.full((2, len(view.rows)), np.nan)
+    drawn = (eta + np.sqrt(spread) * rng.standard_normal(eta.shape) for _ in range(REPEATS))
+    return np.asarray(np.mean([_simulated(view, each, weights, rng) for each in drawn], axis=0) / [[1], [REPEATS]])
 
 
 def has_infinite_mean(response: Response, theta: Theta, eta: Floats) -> bool:

@@ -35,15 +35,18 @@ def _response(response: Response, kept: Ints) -> Response:
     return found
 
 
+def informed(model: Model, only_flat: bool = False) -> int:
+    """How many coefficients the rows can tell apart."""
+    total = 0
+    for response in model.responses:
+        if among := [place for place, each in enumerate(response.coefficients) if each.flat or not only_flat]:
+            total += len(among) - len(dependent_columns(response.design, response.observed, among))
+    return total
+
+
 def without(model: Model, dropped: Mapping[Response, Ints]) -> Model | None:
     """None if a flat prior is left with no data to make it proper. A response with no rows left goes altogether."""
     kept = {each: np.delete(np.arange(len(each)), dropped[each]) for each in model.responses}
     reduced = replace(model, responses=tuple(_response(each, rows) for each, rows in kept.items() if len(rows)))
-    remaining = {*reduced.parameters, *reduced.coefficients}
-    if any(each.flat and each not in remaining for each in (*model.parameters, *model.coefficients)):
-        return None
-    for response in reduced.responses:
-        flat = [place for place, each in enumerate(response.coefficients) if each.flat]
-        if flat and dependent_columns(response.design, response.observed, flat):
-            return None
-    return reduced
+    lost = any(each.flat for each in set(model.parameters) - set(reduced.parameters))
+    return None if lost or informed(reduced, only_flat=True) < informed(model, only_flat=True) else reduced

@@ -26,10 +26,8 @@ def _written_out(expr: Expr, scope: Scope, depth: int) -> Expr:
             return replace(expr, arguments=tuple(_written_out(each, scope, depth) for each in expr.arguments))
         case Unary():
             return replace(expr, operand=_written_out(expr.operand, scope, depth))
-        case Binary():
-            return replace(
-                expr, **{side: _written_out(getattr(expr, side), scope, depth) for side in ("left", "right")}
-            )
+        case Binary(operator, left, right):
+            return Binary(operator, _written_out(left, scope, depth), _written_out(right, scope, depth))
     return expr
 
 

@@ -12,9 +12,11 @@ from fishmodel.model.describe import stated_priors
 from fishmodel.results.criteria.conditional import Conditional
 from fishmodel.results.criteria.evidence import Estimate, Evidence
 from fishmodel.results.criteria.observed import Observed
+from fishmodel.results.criteria.reduced import informed
 from fishmodel.results.fit import Fit
 
 WITHHELD = Estimate(np.nan, np.nan)
+NOTABLE_ERROR = 2.0  # in deviance
 WAIC_GAP = (4.0, 0.2)  # from LOO, in deviance and as a share of LOO's penalty, past which DIC and WAIC flatter a fit
 
 Groups = tuple[Ints, tuple[str, ...]]  # each observation's code, and the levels
@@ -37,7 +39,7 @@ def _pointwise(found: Conditional, observed: Observed, jacobian: Floats, notes: 
     deviance = -2 * (found.mean + jacobian)
     shares = {
         "dic": deviance + 2 * (found.plug_in - found.mean),
-        "ped": deviance + found.optimism,
+        "ped": deviance + found.optimism[0],
         "waic": -2 * (found.waic + jacobian),
         "elpd_loo": found.loo + jacobian,
     }
@@ -63,6 +65,8 @@ def _pointwise(found: Conditional, observed: Observed, jacobian: Floats, notes: 
         )
     elif not np.isfinite(shares["ped"]).all():
         notes.append("ped is withheld: some observations alone decide their means, so the penalty has no useful bound.")
+    elif (error := np.sqrt(found.optimism[1].sum())) > NOTABLE_ERROR:
+        notes.append(f"the penalty of ped is simulated, with a Monte Carlo error of about {error:.0f}.")
     return shares
 
 
@@ -105,12 +109,16 @@ def _cpo(
             ratio, remark = WITHHELD, "is withheld, because too few importance weights were effective"
         found[level] = ratio.plus(Estimate(jacobian[codes == code].sum(), 0))
         remarks.setdefault(remark, []).append(level)
+        if rest and informed(rest.marginal.model) < informed(observed.model):
+            remarks.setdefault("rests on the prior alone for a coefficient that only this group informs", []).append(
+                level
+            )
     notes += [f"log_cpo {remark}: {listing(where)}." for remark, where in remarks.items() if remark]
     return found
 
 
 def score(fit: Fit, observed: Observed, jacobian: Floats, groups: Groups | None, seed: int) -> Scores:
-    """Each criterion has its own stream, so no figure depends on what else was asked for."""
+    """Each criterion has its own random stream, so no figure depends on what else was asked for."""
     notes: list[str] = []
     with np.errstate(all="ignore"):
         evidence = Evidence(fit, seed)
