@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import rdata
 from scipy.special import expit
 
 import fishmodel
@@ -22,10 +23,10 @@ from fishmodel.numerics import arviz
 BRMS = """
 suppressMessages(library(brms))
 a <- commandArgs(TRUE); d <- read.csv(a[1]); f <- as.formula(a[2])
-p <- c(prior(normal(0, 5), class = b), prior(normal(0, 5), class = Intercept), prior(student_t(3, 0, 2.5), class = sd))
+p <- c(prior(normal(0, 5), class = b), prior(normal(0, 5), class = Intercept),
+       prior(student_t(3, 0, 2.5), class = sd))
 writeLines(stancode(f, d, family = a[3], prior = p), a[4])
-given <- lapply(unclass(standata(f, d, family = a[3], prior = p)), function(x) if (is.null(dim(x)) && length(x) == 1) x else I(unname(x)))
-jsonlite::write_json(given, a[5], auto_unbox = TRUE, digits = NA)
+saveRDS(lapply(unclass(standata(f, d, family = a[3], prior = p)), function(x) unname(drop(x))), a[5])
 """
 CASES = {
     "poisson": ("count ~ x + gear + (1 | vessel) + (1 | year)", "count", "poisson", ["sd_1", "sd_2"]),
@@ -45,13 +46,15 @@ def trips(rows: int = 1500, vessels: int = 50) -> pd.DataFrame:
 def brms_rate(family: str, folder: Path) -> float:
     """With brms's own settings: 4 chains of 1,000 + 1,000 iterations from random starts."""
     formula, left, _, scales = CASES[family]
-    files = folder / "trips.csv", folder / "brms.stan", folder / "brms.json"
+    files = folder / "trips.csv", folder / "brms.stan", folder / "brms.rds"
     (folder / "brms.R").write_text(BRMS)
     rscript = os.environ.get("BRMS_RSCRIPT", "Rscript")
     command(rscript, folder / "brms.R", files[0], f"{left} ~{formula.partition('~')[2]}", family, *files[1:])
+    data = {str(name): np.squeeze(values) for name, values in rdata.read_rds(files[2]).items()}
+    data = {name: v.astype(int) if (v == np.round(v)).all() else v for name, v in data.items()}
     job = Job(
         files[1].read_text(),
-        json.loads(files[2].read_text()),
+        data,
         [{}] * 4,
         ["b", "b_Intercept", *scales],
         1000,

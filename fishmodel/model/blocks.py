@@ -19,6 +19,7 @@ from fishmodel.sparse import indicators, row_kron
 from fishmodel.tables import Table
 
 MAX_TIME_STEPS = 1_000_000
+MAX_LATENT_VALUES = 2_000_000  # of one term
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from fishmodel.dsl.spec import CorrelationSpec, GroupTerm, Name
 from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import InputError, Span, listing, suggest
-from fishmodel.model.blocks import Block, Loading, Placed, group_codes
+from fishmodel.model.blocks import MAX_LATENT_VALUES, Block, Loading, Placed, group_codes
 from fishmodel.model.design import Design
 from fishmodel.model.factors import Covariance
 from fishmodel.model.keys import Levels
@@ -18,6 +18,7 @@ from fishmodel.model.parameters import CORRELATION, POSITIVE, Parameter, Prior
 from fishmodel.model.priors import PriorBook, default
 
 MAX_BLOCK_EFFECTS = 20
+MAX_TERM_EFFECTS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +125,14 @@ def group_terms(
     terms: list[Effects], correlations: tuple[CorrelationSpec, ...], book: PriorBook
 ) -> list[tuple[Observations, Placed]]:
     keys = {each: group_codes(each.observed.table, each.term.by)[1] for each in terms}
+    for each in terms:
+        if (size := len(each.design.names)) > MAX_TERM_EFFECTS or size * len(keys[each]) > MAX_LATENT_VALUES:
+            raise InputError(
+                f"{each.term.name} has {size:,} effects in each of {len(keys[each]):,} groups; "
+                f"the limits are {MAX_TERM_EFFECTS} effects and {MAX_LATENT_VALUES:,} values",
+                "for a factor with many levels, write an interaction such as (1 | g:f)",
+                each.term.span,
+            )
     placed = []
     for found in _partition(terms, correlations):
         owners = list(dict.fromkeys(each for each, _ in found.members))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fishmodel.dsl.spec import FieldTerm, Interaction, ProcessTerm, SmoothTerm
 from fishmodel.errors import InputError
-from fishmodel.model.blocks import Block, Loading, group_codes
+from fishmodel.model.blocks import MAX_LATENT_VALUES, Block, Loading, group_codes
 from fishmodel.model.design import Design, Factor
 from fishmodel.model.factors import Independent, Ridge, Spde
 from fishmodel.model.keys import Chain, Levels, Outer
@@ -18,8 +18,6 @@ from fishmodel.model.parameters import CORRELATION, POSITIVE, REAL, Parameter
 from fishmodel.model.priors import PriorBook, default, penalised_complexity
 from fishmodel.model.space import Interpolation, Space
 from fishmodel.model.splines import Spline
-
-MAX_LATENT_VALUES = 2_000_000
 
 
 def fixed_design(observed: Observations) -> Design:

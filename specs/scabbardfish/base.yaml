@@ -1,4 +1,4 @@
-# What m01 to m11 share. An inherited prior is dropped from a model that lacks its parameter.
+# What m01 to m11 share; each replaces the right side. An inherited prior is dropped from a model that lacks its parameter.
 title: Simulated black scabbardfish hauls
 data:
   file: hauls.csv
@@ -8,7 +8,7 @@ space:
   crs: EPSG:4326                # lon and lat are degrees; every length is then in km
 responses:
   catch:
-    formula: boxcox(catch_kg, 0.5) ~ 1
+    formula: boxcox(catch_kg, 0.5) ~ 1 + depth_km + (1 | tonnage, sum_to_zero=true) + matern(lon, lat)
 priors:
   coef: normal(0, 31.62)
   sigma: precision(gamma(1, 0.00005))
