@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import fishmodel
-from fishmodel.cli.options import DATA, FILE, FOLDER, SEED, together
+from fishmodel.cli.options import DATA, FILE, FOLDER, SEED, UNTRUSTED, together
+from fishmodel.errors import listing
 from fishmodel.text import printable
 
 if TYPE_CHECKING:
@@ -23,19 +25,21 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return pairs
 
 
-def _run(verb: Callable[..., DataFrame], *arguments: object, **options: Any) -> DataFrame:
-    """What must be said beside the result goes to standard error, which keeps standard output a table."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the caveats again
-        table = verb(*arguments, **options)
-    for line in table.attrs["notes"] + table.attrs["caveats"]:
-        click.echo(printable(f"note: {line}"), err=True)
-    return table
-
-
-def _show(table: DataFrame) -> None:
+def _run(verb: Callable[..., DataFrame], source: str, told: Callable[[DataFrame], str], **options: Any) -> None:
+    """Prints the table, or what is `told` of it once it is saved. Notes go to standard error."""
     from fishmodel.results.prediction.writing import csv_text
 
-    click.echo(printable(csv_text(table)), nl=False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the caveats again
+        table = verb(source, **options)
+    text = printable(told(table)) + "\n" if options["output"] else csv_text(table)
+    click.echo(printable(text) if sys.stdout.isatty() else text, nl=False)
+    for line in table.attrs["notes"] + table.attrs["caveats"]:
+        click.echo(printable(f"note: {line}"), err=True)
+    click.get_current_context().exit(0 if table.attrs["trusted"] else UNTRUSTED)
+
+
+def _wrote(table: DataFrame) -> str:
+    return f"Wrote {listing(table.attrs['files'], 3)}"
 
 
 OUTPUT = click.option("-o", "--output", type=FILE, help="The CSV file to write.  [default: print it]")
@@ -59,11 +63,7 @@ SCENARIO = together(
 @SCENARIO
 def predict(fit: str, **options: Any) -> None:
     """Predict fitted rows, new rows and groups, forecasts or a map."""
-    table = _run(fishmodel.predict, fit, **options)
-    if options["output"]:
-        click.echo(printable(f"Wrote {len(table):,} predictions to {options['output']}"), err=True)
-    else:
-        _show(table)
+    _run(fishmodel.predict, fit, lambda table: f"Wrote {len(table):,} predictions to {options['output']}", **options)
 
 
 @click.command()
@@ -77,11 +77,7 @@ def index(fit: str, **options: Any) -> None:
     """Sum predictions over a grid: abundance or standardised CPUE by time."""
     from fishmodel.results.prediction.abundance import index_lines
 
-    table = _run(fishmodel.index, fit, **options)
-    if options["output"]:
-        click.echo(printable("\n".join([*index_lines(table), f"Wrote {' and '.join(table.attrs['files'])}"])))
-    else:
-        _show(table)
+    _run(fishmodel.index, fit, lambda table: "\n".join([*index_lines(table), _wrote(table)]), **options)
 
 
 @click.command()
@@ -98,10 +94,4 @@ def simulate(source: str, value: dict[str, str], values: str | None, **options: 
     """Draw data from a spec's priors, from given values, or from a fit."""
     if value and values:
         raise click.UsageError("give --value or --values, not both")
-    table = _run(fishmodel.simulate, source, values=values or value or None, **options)
-    if options["output"]:
-        from fishmodel.errors import listing
-
-        click.echo(printable(f"Wrote {listing(table.attrs['files'], 3)}"), err=True)
-    else:
-        _show(table)
+    _run(fishmodel.simulate, source, _wrote, values=values or value or None, **options)

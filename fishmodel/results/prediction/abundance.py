@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from fishmodel.arrays import Bools, Floats
+from fishmodel.arrays import Bools, Floats, Ints
 from fishmodel.dsl.syntax import Expr
 from fishmodel.errors import InputError, listing
 from fishmodel.model.design import Design, Factor
@@ -67,13 +68,7 @@ def index(
     sites = field.space.projection.apply(coordinates(field.term, table)) if field else np.zeros((len(table), 2))
     middle, outside = sites.mean(axis=0), _outside(target, table, sampled, dropped)
     weights = areas(table, area) * np.vstack([np.ones(len(table)), outside, (sites - middle).T])
-    sums = np.zeros((len(weights), len(times), len(sample)))  # all, outside, x and y
-    for place in range(len(times)):
-        for rows, values in outcome.chunks(np.flatnonzero(codes == place)):
-            with np.errstate(all="ignore"):
-                sums[:, place] += weights[:, rows].astype(values.dtype) @ values
-            if not np.isfinite(sums[0, place]).all():
-                outcome.check(values.sum(axis=1) * weights[0, rows], rows)
+    sums = _sums(outcome, weights, codes, len(sample))  # of all cells, those outside, x and y
     found = describe(sums[0].T)
     with np.errstate(all="ignore"):
         centres = np.mean(sums[2:] / sums[0], axis=2).T + middle
@@ -88,6 +83,18 @@ def index(
         axes = (str(field.term.x), str(field.term.y)) if field else None
         frame.attrs["files"] = _save(frame, Path(output), fit, grid, target.name if plot else None, axes)
     return request.annotated(frame, fit, outcome.notes)
+
+
+def _sums(outcome: Outcome, weights: Floats, times: Ints, draws: int) -> Floats:
+    """(weights, times, draws)"""
+    sums = np.zeros((len(weights), times.max() + 1, draws))
+    with threadpool_limits(1), np.errstate(all="ignore"):  # the products are too small to share
+        for time, own in enumerate(np.split(np.argsort(times, kind="stable"), np.cumsum(np.bincount(times))[:-1])):
+            for rows, values in outcome.chunks(own):
+                sums[:, time] += weights[:, rows].astype(values.dtype) @ values
+                if not np.isfinite(sums[0, time]).all():
+                    outcome.check(values.sum(axis=1) * weights[0, rows], rows)
+    return sums
 
 
 def _field(target: Target, table: Table) -> Interpolation | None:

@@ -96,7 +96,7 @@ class Extension:
         known = {end: self.fitted[:, i * width : (i + 1) * width].T for i, end in enumerate(ends, place - 1) if end}
         (origin, unit), target, stride = self._lattice, self._position(key), 1
         while True:
-            lower, upper = (end and self._position(end) for end in ends)
+            lower, upper = (self._position(end) if end else None for end in ends)
             if target in (lower, upper):
                 return next(known[end] for end in ends if end and self._position(end) == target)
             if lower is not None and upper is not None:

@@ -95,7 +95,7 @@ class _Part:
         """Every row gets the same random numbers, so that its summary does not depend on the other rows."""
         if self.response.family.name == "gaussian":
             mean, sd = self.normal(rows)
-            return mean + sd * self._errors
+            return np.asarray(mean + sd * self._errors)
         rng, given = labelled(self._sample.seed, self.response.name), self.response.given(self._sample.theta)
         start, values = rng.bit_generator.state, self.linear(rows)[0].astype(float)
         for eta, trials in zip(values, self._sizes[rows, None], strict=True):

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from fishmodel.arrays import Floats, Ints, Sparse
@@ -18,6 +19,7 @@ from fishmodel.model.blocks import Block, Loading
 from fishmodel.model.design import Design, label
 from fishmodel.model.keys import Key
 from fishmodel.model.parameters import Theta
+from fishmodel.model.space import Interpolation, coordinates
 from fishmodel.numerics.coordinates import count, select
 from fishmodel.results.prediction.fresh import Extension
 from fishmodel.sparse import indicators, row_kron
@@ -109,6 +111,16 @@ def locate(loading: Loading, table: Table) -> tuple[Ints, tuple[Key, ...]]:
     return places, new
 
 
+def _weights(loading: Loading, table: Table) -> Sparse:
+    """A site is looked up in the mesh once, at however many times it is wanted."""
+    if not isinstance(basis := loading.basis, Interpolation):
+        return basis.matrix(table)
+    for axis in basis.term.x, basis.term.y:
+        require(table, axis, f"the term {loading.term}", loading.term)
+    sites, _ = pd.factorize(coordinates(basis.term, table).view(complex)[:, 0])
+    return basis.matrix(table.take(np.unique(sites, return_index=True)[1]))[sites]
+
+
 @dataclass(frozen=True, eq=False)
 class Unseen:
     """A term's rows under keys that the fit lacks."""
@@ -139,7 +151,7 @@ class Predictor:
         self.unseen: list[Unseen] = []
         for loading in (term.loading for term in response.terms):
             if (block := loading.block).kind != "coef" and loading.term not in exclude:
-                (places, new), weights = locate(loading, table), loading.basis.matrix(table)
+                (places, new), weights = locate(loading, table), _weights(loading, table)
                 known = len(block.outer.keys)
                 outer = indicators(places, known + len(new))[:, :known] @ block.outer.contrasts
                 parts.append((row_kron(outer, weights), sample.values(block)))
@@ -155,7 +167,7 @@ class Predictor:
             centre = centre + matrices[-1] @ mean
             deviations.append(chosen)
         self._matrix = sp.hstack([*matrices, sp.csr_array(centre[:, None])], format="csr", dtype=dtype)
-        self._values = np.vstack([*deviations, np.ones((1, len(sample)))], dtype=dtype)
+        self._values: Floats = np.vstack([*deviations, np.ones((1, len(sample)))], dtype=dtype)
 
     def at(self, rows: Ints) -> Floats:
         eta: Floats = self._matrix[rows] @ self._values

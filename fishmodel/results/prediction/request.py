@@ -41,6 +41,7 @@ def sample_of(fit: Fit, seed: int | None, most: int | None) -> Sample:
 
 def annotated(frame: pd.DataFrame, fit: Fit | None, notes: Iterable[str] = ()) -> pd.DataFrame:
     frame.attrs |= {"caveats": fit.caveats if fit else [], "notes": list(dict.fromkeys(notes))}
+    frame.attrs["trusted"] = not fit or fit.verdict.ok
     if fit and not fit.verdict.ok:
         warnings.warn(fit.caveats[0], stacklevel=3)
     return frame

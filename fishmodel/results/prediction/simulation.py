@@ -140,7 +140,7 @@ def filled(table: Table, fillings: list[Filling]) -> Table:
         if column is None or (raw != column and not _gives_itself(raw, column, own, cells)):
             fix = "put a column on the left, or a transformation of one that can be undone"
             raise InputError(f"{left} cannot be turned back into a column", fix, spec.formula.left.span)
-        allowed = spec.whole or FAMILIES[spec.family.name].allows(values, known_sizes(spec, table.take(rows)))
+        allowed = bool(spec.whole) or FAMILIES[spec.family.name].allows(values, known_sizes(spec, table.take(rows)))
         if (lost := ~(np.isfinite(cells) & allowed) | ((cells == 0) & (values < -700) & ("exp" in dict(steps)))).any():
             cause = f"the simulated {spec.formula.left} gives no usable {column} ({own.where(lost)})"
             raise OutOfRange(cause, "narrow the priors, or give the parameters values")

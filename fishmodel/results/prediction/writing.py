@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 import tempfile
 from pathlib import Path
 
@@ -36,7 +37,8 @@ def rounded(values: Floats, spread: Floats) -> Floats:
 def inputs_of(fit: Fit | None, *sources: object) -> list[object]:
     """The files that an output may not replace."""
     own = [fit.model.spec.path, fit.model.spec.data.file] if fit else []
-    return [*sources, *own, *([fit.folder / name for name in FILES] if fit and fit.folder else [])]
+    own += [fit.folder / name for name in FILES] if fit and fit.folder else []
+    return [each for each in (*sources, *own) if isinstance(each, str | os.PathLike) and Path(each).exists()]
 
 
 def save(frame: pd.DataFrame, output: PathLike, fit: Fit | None, *sources: object) -> None:
