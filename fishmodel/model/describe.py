@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from fishmodel.dsl.syntax import dotted
-from fishmodel.model.blocks import Block, Placed
+from fishmodel.model.blocks import Block, Loading
 from fishmodel.model.design import Design, Factor
 from fishmodel.model.factors import Covariance, Spde
 from fishmodel.model.keys import Chain
@@ -11,32 +14,54 @@ from fishmodel.model.model import Model, Response
 from fishmodel.model.parameters import Parameter
 
 
-def _index(term: Placed) -> str:
-    parts = [*map(str, term.loading.by), *([str(term.loading.time)] if term.loading.time else [])]
+def _index(loading: Loading) -> str:
+    parts = [*map(str, loading.by), *([str(loading.time)] if loading.time else [])]
     return f"[{', '.join(parts)}]" if parts else ""
 
 
-def _product(effect: str, covariate: str) -> str:
-    return effect if covariate in ("", "Intercept") else f"{effect} * {covariate}"
+@dataclass(frozen=True)
+class Summand:
+    """A coefficient of that `name`, or one for each of its `levels`, or a `column` of a loading's block."""
+
+    name: str
+    covariate: str = ""  # what multiplies it
+    levels: bool = False
+    loading: Loading | None = None
+    column: int = 0
+
+    def __str__(self) -> str:
+        if self.loading:
+            effect = self.name + _index(self.loading)
+        else:
+            effect = f"coef[{self.name}]" if self.levels else dotted(("coef", self.name))
+        return f"{effect} * {self.covariate}" if self.covariate else effect
+
+
+def _covariate(name: str) -> str:
+    return "" if name == "Intercept" else name
+
+
+def predictor_terms(response: Response) -> Iterator[Summand]:
+    """The linear predictor but for its offsets, for text and for typesetting alike."""
+    for variables in response.design.products:
+        own = Design((variables,)).names
+        if len(own) == 1:
+            yield Summand(own[0], _covariate(own[0]))
+        else:
+            labels = (each.label if isinstance(each, Factor) else each.names[0].partition("[")[0] for each in variables)
+            yield Summand(":".join(labels), levels=True)
+    for term in response.terms:
+        if term.block.kind == "group":
+            for column in term.loading.columns:
+                effect = term.block.labels[column]
+                yield Summand(dotted(effect[1:]), _covariate(effect[2]), loading=term.loading, column=column)
+        elif term.block.kind != "coef":
+            yield Summand(term.loading.term, loading=term.loading)
 
 
 def summands(response: Response) -> list[str]:
     """The terms of the linear predictor."""
-    parts = []
-    for variables in response.design.products:
-        own = Design((variables,)).names
-        if len(own) == 1:
-            parts.append(_product(dotted(("coef", own[0])), own[0]))
-        else:
-            labels = (each.label if isinstance(each, Factor) else each.names[0].partition("[")[0] for each in variables)
-            parts.append(f"coef[{':'.join(labels)}]")
-    for term in response.terms:
-        if term.block.kind == "group":
-            effects = (term.block.labels[column] for column in term.loading.columns)
-            parts += [_product(dotted(effect[1:]) + _index(term), effect[2]) for effect in effects]
-        elif term.block.kind != "coef":
-            parts.append(term.loading.term + _index(term))
-    return parts + [str(offset) for offset in response.observed.spec.formula.offsets]
+    return [str(each) for each in (*predictor_terms(response), *response.observed.spec.formula.offsets)]
 
 
 def _likelihood(response: Response) -> list[str]:
@@ -49,7 +74,7 @@ def _likelihood(response: Response) -> list[str]:
     line = f"{left} ~ {response.family.name}({arguments})"
     serial = response.noise.serial if response.noise else None
     if serial:
-        line = f"{left} = {mean} + {dotted(serial.block.name)}{_index(serial)}"
+        line = f"{left} = {mean} + {dotted(serial.block.name)}{_index(serial.loading)}"
     linked = mean if response.link.name == "identity" else f"{response.link.name}({mean})"
     lines = [
         line + (f", where {spec.rows}" if spec.rows else ""),

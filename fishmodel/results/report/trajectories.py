@@ -1,0 +1,159 @@
+"""Each group's fitted trajectory, with its band and its observations."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+from fishmodel.arrays import Floats, Ints
+from fishmodel.dsl.spec import FieldTerm, GroupTerm, ProcessTerm
+from fishmodel.dsl.syntax import Column, Expr, label
+from fishmodel.model import Response
+from fishmodel.results.fit import Fit
+from fishmodel.results.prediction import predict
+from fishmodel.results.report.canvas import add_legend, band, grid, heading, letters, short, whole_ticks
+from fishmodel.results.report.items import Item, Plot, left_out
+from fishmodel.results.report.timelines import Series, series_of, sources
+from fishmodel.results.style import COLOURS
+from fishmodel.results.summaries import describe
+from fishmodel.sparse import indicators
+
+MOST_DRAWS = 1000
+MOST_TIMES = 400  # in one panel; more are averaged in runs
+QUANTILES = ["q2.5", "q50", "q97.5"]
+
+
+@dataclass(frozen=True)
+class Track:
+    times: Floats
+    quantiles: Floats  # (3, times)
+    observed: tuple[Floats, Floats]  # times and values
+    averaged: bool
+
+
+def measure(response: Response) -> str:
+    """What a response's mean is a mean of."""
+    spec = response.observed.spec
+    left = label(spec.formula.left)
+    if spec.whole:
+        return f"share with {left} > 0" if response.family.discrete else f"{left}, where positive"
+    return f"{left} / {label(spec.family.trials)}" if spec.family.trials else left
+
+
+def _variables(response: Response) -> Iterator[Expr]:
+    formula = response.observed.spec.formula
+    yield from (*formula.offsets, *(each for product in formula.fixed for each in product.variables))
+    for term in formula.terms:
+        if isinstance(term, GroupTerm):
+            yield from (*term.by, *(each for product in term.effects for each in product.variables))
+        elif isinstance(term, ProcessTerm):
+            yield from (*term.by, term.time)
+        else:
+            yield from (term.x, term.y, *filter(None, [term.time])) if isinstance(term, FieldTerm) else (term.x,)
+
+
+def _can_fill_gaps(fit: Fit, response: Response, series: Series) -> bool:
+    """Whether a group and a time are all that a prediction needs."""
+    model, table = fit.model, response.observed.table
+    if not isinstance(series.time, Column) or sources(model, series.time) != {series.time.name}:
+        return False
+    if len(np.unique(series.times)) > MOST_TIMES or response.observed.spec.errors:
+        return False
+    if any("row_number(" in str(each) for each in (*_variables(response), *dict(model.spec.data.derive).values())):
+        return False
+    others = sources(model, *_variables(response)) - {series.time.name}
+    by_group = (len(np.unique(np.c_[series.codes, table.codes(Column(name))[0]], axis=0)) for name in others)
+    return not model.space and all(count == len(series.groups) for count in by_group)
+
+
+def tracks(fit: Fit, response: Response, series: Series, wanted: list[str]) -> dict[str, Track]:
+    """Rows that share a group and a time are averaged, and so are their fitted values."""
+    observed, found = response.observed, {}
+    members: dict[str, Ints] = {
+        name: np.flatnonzero(series.codes == code) for code, name in enumerate(series.groups) if name in wanted
+    }
+    if not members:
+        return {}
+    rows, cells, times = np.concatenate(list(members.values())), [], []
+    for own in members.values():
+        distinct, cell = np.unique(series.times[own], return_inverse=True)
+        cell = cell * min(len(distinct), MOST_TIMES) // len(distinct)
+        cells.append(cell + sum(map(len, times)))
+        times.append(np.bincount(cell, series.times[own]) / np.bincount(cell))
+    ends = np.cumsum([len(each) for each in times])
+    summing = indicators(np.concatenate(cells), ends[-1]).T
+    trials = observed.sizes[rows] if observed.spec.family.trials else np.ones(len(rows))
+    totals = np.maximum(summing @ trials, 1)
+    values = np.split(summing @ observed.y[rows] / totals, ends[:-1])
+    if _can_fill_gaps(fit, response, series):
+        every = np.unique(series.times)
+        table = observed.table.take(np.repeat([own[0] for own in members.values()], len(every)))
+        table = table.assign(label(series.time), np.tile(every, len(members)))
+        linear = predict(fit, table, scale="link", response=response.name, draws=MOST_DRAWS)[QUANTILES].to_numpy().T
+        grids, bands = [every] * len(members), np.split(response.link.inverse(linear), len(members), axis=1)
+    else:
+        means = [
+            summing @ (response.link.inverse(fit.model.predictor(response, *some)[:, rows]) * trials).T
+            for some in fit.draws.chunks(len(response), MOST_DRAWS)
+        ]
+        summary = describe(np.hstack(means).T / totals)
+        grids, bands = times, np.split(np.array([summary[name] for name in QUANTILES]), ends[:-1], axis=1)
+    for place, (name, own) in enumerate(members.items()):
+        found[name] = Track(grids[place], bands[place], (times[place], values[place]), len(own) > len(times[place]))
+    return found
+
+
+def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
+    first, series = alike[0]
+    counts = Counter(own.groups[code] for _, own in alike for code in own.codes.tolist())
+    busiest = set(sorted(counts, key=lambda name: (-counts[name], name))[:most])
+    codes, levels = fit.model.table.take(first.observed.rows).codes(series.by[0]) if series.by else (None, ())
+    order = {name: place for place, name in enumerate(levels)}
+    names = sorted(busiest, key=lambda name: (order.get(name, 0) if busiest <= order.keys() else 0, name))
+    drawn = [tracks(fit, response, own, names) for response, own in alike]
+    across = 1 if len(names) == 1 else 2 if len(names) in (2, 4) else 3 if len(names) <= 12 else 4
+    height, several = {1: 2.4, 2: 1.9, 3: 1.45, 4: 1.15}[across], len(alike) > 1
+    page, panels = grid(len(names), across, height, left=0.65, above=0.25, below=0.45, widest=7, legend=several)
+    times = np.concatenate([own.times for _, own in alike])
+    for place, (axes, name) in enumerate(zip(panels, names, strict=True)):
+        for own, colour in zip(drawn, cycle(COLOURS)):
+            if track := own.get(name):
+                band(axes, track.times, *track.quantiles, colour)
+                axes.plot(
+                    *track.observed, "o", color=colour, markersize=3.2 if across < 3 else 2.6, mec="white", mew=0.3
+                )
+        heading(axes, name or first.name)
+        whole_ticks(axes, times)
+        axes.update_datalim([(times.min(), 0), (times.max(), 0)], updatey=False)
+        axes.set_xlabel(short(label(series.time), letters(axes)) if place + across >= len(names) else "")
+        axes.set_ylabel(short(measure(first), int(16 * height)) if place % across == 0 else "")
+    if several:
+        add_legend(page, {each.name: {"color": colour} for (each, _), colour in zip(alike, COLOURS, strict=False)})
+    caption = "Points are observations. The line is the posterior median of their mean, and the band its 95% interval, "
+    caption += "which leaves out the noise of an observation" + ", serial errors included" * bool(
+        first.observed.spec.errors
+    )
+    caption += "." + " Each panel has its own vertical scale." * (len(names) > 1)
+    if any(track.averaged for own in drawn for track in own.values()):
+        caption += " Rows at one time are averaged, each with its own covariates, so this is not a standardised index."
+    caption += left_out(len(names), len(counts), "groups", "the most often observed")
+    by = ":".join(map(label, series.by))
+    title = f"Fitted trajectories by {by}" if by else f"Fitted mean by {label(series.time)}"
+    whose = "" if len(alike) == len(fit.model.responses) else first.name
+    dense = sum(len(track.times) for own in drawn for track in own.values()) > 2000
+    return Plot(f"trajectories-{whose}", title + f": {whose}" * bool(whose and not several), caption, page, dense)
+
+
+def trajectories(fit: Fit, most: int) -> Iterator[Item]:
+    """Responses that measure one thing in the same series share their panels."""
+    sets: dict[object, list[tuple[Response, Series]]] = {}
+    for response in fit.model.responses:
+        if series := series_of(fit.model, response):
+            sets.setdefault((series.time, series.by, measure(response)), []).append((response, series))
+    for alike in sets.values():
+        for first in range(0, len(alike), len(COLOURS)):
+            yield _plot(fit, alike[first : first + len(COLOURS)], most)
