@@ -163,3 +163,12 @@ def test_variances_from_the_sparse_factor_match_the_inverse():
     for draw, inverse in enumerate(np.linalg.inv(each.toarray()) for each in matrices):
         wanted = [a[:, draw] @ inverse[np.ix_(places, places)] @ a[:, draw] for places, a in combinations]
         np.testing.assert_allclose(found[draw], wanted, atol=1e-12)
+
+
+def test_a_level_with_one_row_has_a_loo_score_but_no_ped(panel):
+    table = panel.assign(g=np.where(panel.index == 7, "lone", panel.g))
+    found = compare(fitted(table, "y ~ 0 + g", {"coef": "normal(0, 100)", "sigma": "fixed(1)"}))
+    y, total = table.y.to_numpy(), 1e4 * same(table.g) + np.eye(len(table))
+    loo = sum(log_normal(y, total) - log_normal(y, total, table.index != i) for i in table.index)
+    assert row(found).elpd_loo == pytest.approx(loo, abs=0.2)
+    assert np.isnan(row(found).ped) and "alone decide their means" in said(found)

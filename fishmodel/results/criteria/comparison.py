@@ -20,6 +20,7 @@ from fishmodel.text import columns, printable
 CRITERIA, CPO, TEXT = "criteria.csv", "cpo.csv", "comparison.txt"
 BEGINNINGS = {CRITERIA: "model,mean_deviance,", CPO: "model,group,log_cpo", TEXT: "Ranked by "}
 HIGHER_IS_BETTER = {"elpd_loo": True, "waic": False, "dic": False, "ped": False, "log_evidence": True}
+FLATTERING = ("waic", "dic")
 NOTHING = "-"
 
 
@@ -79,12 +80,9 @@ class Comparison:
     @property
     def ranked_by(self) -> str:
         """The first criterion that the most fits have."""
-        usable = [name for name in HIGHER_IS_BETTER if name == "elpd_loo" or name == "log_evidence" or self._fair]
+        flattered = any(own.flattered for own in self.scores.values())
+        usable = [name for name in HIGHER_IS_BETTER if not (flattered and name in FLATTERING)]
         return max(usable, key=lambda name: self.criteria[name].count())
-
-    @property
-    def _fair(self) -> bool:
-        return not any(own.flattered for own in self.scores.values())
 
     def _best_first(self, criterion: str) -> pd.DataFrame:
         ascending = not HIGHER_IS_BETTER[criterion]
@@ -109,7 +107,7 @@ class Comparison:
         table = self._best_first(self.ranked_by)
         shown = pd.DataFrame(index=table.index)
         for criterion in HIGHER_IS_BETTER:
-            marks = ["*" * (self.scores[name].flattered and criterion in ("waic", "dic")) for name in table.index]
+            marks = ["*" * (self.scores[name].flattered and criterion in FLATTERING) for name in table.index]
             digits = 2 if criterion == "log_evidence" else 1
             shown[criterion] = [mark + _shown(v, digits) for mark, v in zip(marks, table[criterion], strict=True)]
             if len(table) > 1 and criterion in (self.ranked_by, "elpd_loo", "log_evidence"):
@@ -117,7 +115,7 @@ class Comparison:
             if criterion == "dic":
                 shown["p_dic"] = table["p_dic"].map(_shown)
         if len(table) == 1:
-            shown["se"] = [_shown(error, 2) for error in table["log_evidence_se"]]
+            shown["evidence_se"] = [_shown(error, 2) for error in table["log_evidence_se"]]
         return shown.reset_index()
 
     def _bayes_factors(self) -> list[str]:

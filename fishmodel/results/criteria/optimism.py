@@ -19,6 +19,7 @@ from fishmodel.results.criteria.pointwise import Pointwise
 from fishmodel.results.criteria.weights import Weights
 
 MAX_SPREAD = 16.0  # past this variance on a link scale, the mean divergence is decided by draws too rare to simulate
+MAX_OPTIMISM = 200.0  # that of a leverage of 0.99, past which it measures only how vague a prior is
 REPEATS = 8
 PROBED_DRAWS = 1000
 
@@ -41,7 +42,7 @@ def optimism(
     if view.response.noise:  # E[(s^2 + d^2) / 2t^2 + (t^2 + d^2) / 2s^2] - 1, over all pairs of draws
         variance, apart = view.given.sigma**2, (eta - weights.mean(eta)) ** 2 + (0 if spread is None else spread)
         exact = weights.mean(variance + apart) * weights.mean(1 / variance) + weights.mean(apart / variance) - 1
-        return np.array([exact, np.zeros(len(exact))])
+        return np.array([np.where(exact <= MAX_OPTIMISM, exact, np.nan), np.zeros(len(exact))])
     if spread is None:
         return _simulated(view, eta, weights, rng)
     if view.response.link.name != "identity" and not weights.mean(spread).max() <= MAX_SPREAD:
