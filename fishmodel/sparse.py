@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,9 +62,11 @@ class Symmetric:
 
     def __init__(self, rows: Ints, columns: Ints, size: int) -> None:
         self.size = size
-        self._keys = np.union1d(columns.astype(np.int64) * size + rows, np.arange(size) * (size + 1))
+        keys = np.sort(np.r_[columns.astype(np.int64) * size + rows, np.arange(size) * (size + 1)])
+        self._keys = keys[np.diff(keys, prepend=-1) > 0]  # many times quicker than np.unique's hashing
         self.columns, self.rows = np.divmod(self._keys, max(size, 1))
         self.diagonal = self.locate(np.arange(size), np.arange(size))
+        self._identity = (self.rows == self.columns).astype(float)
         self._stacks: dict[int, Sparse] = {}
         self._solvers: dict[int, Any] = {}
 
@@ -80,7 +83,7 @@ class Symmetric:
     @property
     def batch(self) -> int:
         """How many draws to factorise in one call: enough to hide its overhead, few enough to stay in cache."""
-        return max(1, min(256, 60_000 // max(len(self), 1)))
+        return max(1, min(256, 100_000 // max(len(self), 1)))
 
     def _stack(self, values: Floats) -> Sparse:
         """The upper triangle of one block-diagonal matrix, with a block for each draw."""
@@ -98,50 +101,66 @@ class Symmetric:
         product: Floats = (upper @ flat + upper.T @ flat).reshape(vectors.shape)
         return np.asarray(product - values[:, self.diagonal] * vectors)
 
+    def _solver(self, count: int) -> Any:
+        if count not in self._solvers:
+            identity = np.tile(self._identity, (count, 1))
+            self._solvers[count] = qdldl.Solver(self._stack(identity), upper=True)
+        return self._solvers[count]
+
+    @cached_property
+    def factor_columns(self) -> Ints:
+        """The number of entries in each column of a factor."""
+        return np.diff(self._solver(1).factors()[0].indptr).astype(int) if self.size else np.zeros(0, int)
+
     def factorise(self, values: Floats) -> Cholesky:
         """The result holds until the next call with as many draws, which reuses its ordering and memory."""
         count = len(values)
         if not self.size:
-            return Cholesky(None, count, 0)
-        if count not in self._solvers:
-            identity = np.tile((self.rows == self.columns).astype(float), (count, 1))
-            self._solvers[count] = qdldl.Solver(self._stack(identity), upper=True)
-        self._solvers[count].update(self._stack(values), upper=True)
-        return Cholesky(self._solvers[count], count, self.size)
+            return Cholesky(None, sp.csc_array((0, 0)), np.zeros(0), np.zeros(0, int), count)
+        solver, singular = self._solver(count), np.zeros(count, bool)
+        while True:
+            solver.update(self._stack(values), upper=True)
+            lower, pivots, order = solver.factors()
+            if pivots.all():
+                break
+            # qdldl stops silently at a zero pivot, which would leave the other draws unfinished.
+            singular[order[np.argmin(pivots != 0)] // self.size] = True
+            values = np.where(singular[:, None], -self._identity, values)
+        return Cholesky(solver, lower, np.where(pivots > 0, pivots, np.nan), order, count)
 
 
 class Cholesky:
-    """P = (I + L) D (I + L)' up to a permutation. A draw whose P is not positive definite gets NaN."""
+    """P = (I + L) D (I + L)' up to a permutation. A draw whose P is not positive definite gets NaN.
 
-    def __init__(self, solver: Any, count: int, size: int) -> None:
-        self._solver, self._shape = solver, (count, size)
-        self._factors: tuple[Sparse, Floats, Ints] | None = None
+    Vectors are (draws, size), or (repeats, draws, size).
+    """
 
-    def _parts(self) -> tuple[Sparse, Floats, Ints]:
-        if self._factors is None:
-            lower, pivots, order = self._solver.factors()
-            self._factors = lower, np.where(pivots > 0, pivots, np.nan), order
-        return self._factors
+    def __init__(self, solver: Any, lower: Sparse, pivots: Floats, order: Ints, count: int) -> None:
+        self._solver, self._lower, self._pivots, self._order, self._count = solver, lower, pivots, order, count
+
+    def parts(self) -> tuple[Sparse, Floats, Ints]:
+        """L, D's diagonal and the permutation, of the block-diagonal matrix of all the draws."""
+        return self._lower, self._pivots, self._order
+
+    _parts = parts
 
     def _unpermute(self, values: Floats) -> Floats:
-        placed = np.empty(len(values))
-        placed[self._parts()[2]] = values
-        return placed.reshape(self._shape)
+        placed = np.empty(values.shape)
+        placed[self._order] = values
+        return placed
 
     def log_det(self) -> Floats:
-        if self._solver is None:
-            return np.zeros(self._shape[0])
-        return np.asarray(np.sum(self._unpermute(np.log(self._parts()[1])), axis=1))
+        return np.asarray(self._unpermute(np.log(self._pivots)).reshape(self._count, -1).sum(axis=1))
 
     def solve(self, vectors: Floats) -> Floats:
         if self._solver is None:
             return vectors
-        return np.reshape(self._solver.solve(vectors.ravel()), self._shape)
+        stacked = np.ascontiguousarray(vectors.reshape(-1, len(self._order)))
+        return np.reshape([self._solver.solve(each) for each in stacked], vectors.shape)
 
     def draw(self, normal: Floats) -> Floats:
-        """Turns standard normal values into draws of N(0, P^-1)."""
+        """Turns values of mean 0 and covariance I into ones of covariance P^-1."""
         if self._solver is None:
             return normal
-        lower, pivots, order = self._parts()
-        scaled = np.sqrt(pivots) * normal.ravel()[order]
-        return self.solve(self._unpermute(scaled + lower @ scaled))
+        scaled = np.sqrt(self._pivots)[:, None] * normal.reshape(-1, len(self._order)).T[self._order]
+        return self.solve(self._unpermute(scaled + self._lower @ scaled).T).reshape(normal.shape)

@@ -18,6 +18,12 @@ CHECKED_DRAWS = 100
 MAX_TABLE_ERROR = 0.05  # the sd of the log density's error, which bounds the shift of any mean, in sds
 
 
+def check_finite(coefficients: Floats, effects: Floats) -> None:
+    if not (np.isfinite(coefficients).all() and np.isfinite(effects).all()):
+        cause = "the sampler reached parameters so extreme that the latent values cannot be drawn"
+        raise FishmodelError(f"{cause}\n  fix: give the sds proper priors on the data's scale, and check the model")
+
+
 def _conditionals(marginal: Marginal, theta: Theta, kept: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The coefficients of every draw, and the other latent values of the kept ones."""
     size, latent = len(marginal.model.coefficients), marginal.model.size
@@ -26,9 +32,7 @@ def _conditionals(marginal: Marginal, theta: Theta, kept: Ints, rng: np.random.G
         drawn = marginal.conditional(some, normalised=False).draw(rng)
         first, last = np.searchsorted(kept, [part.start, part.stop])
         coefficients[part], effects[first:last] = drawn[:, :size], drawn[kept[first:last] - part.start, size:]
-    if not (np.isfinite(coefficients).all() and np.isfinite(effects).all()):
-        cause = "the chains reached parameters so extreme that the latent values cannot be drawn"
-        raise FishmodelError(f"{cause}\n  fix: give the sds proper priors on the data's scale, and check the model")
+    check_finite(coefficients, effects)
     return coefficients, effects
 
 
@@ -46,9 +50,11 @@ def complete(
     return Draws(chains, theta, coefficients, kept, effects)
 
 
-def check_table(marginal: Marginal, tabulated: Tabulated, theta: Theta) -> tuple[float, list[Problem]]:
+def check_table(
+    marginal: Marginal, tabulated: Tabulated, theta: Theta, checked: int = CHECKED_DRAWS
+) -> tuple[float, list[Problem]]:
     """The table's error against the exact density at the draws, and what is wrong if it is too large."""
-    some = select(theta, slice(None, None, max(1, count(theta) // CHECKED_DRAWS)))
+    some = select(theta, slice(None, None, max(1, count(theta) // checked)))
     error = float(np.std(tabulated.log_likelihood(some) - marginal.log_likelihood(some)))
     evenly = np.full(count(theta), 0.25 / count(theta))  # allowing four times the mass that the box was chosen for
     fix = "tighten the priors of the field's range and sd, or use --backend laplace"

@@ -11,7 +11,7 @@ from scipy import special as sf
 
 from fishmodel.arrays import Bools, Floats
 from fishmodel.model import distributions, tweedie
-from fishmodel.model.links import Link
+from fishmodel.model.links import Link, softplus
 from fishmodel.model.parameters import POSITIVE, Interval, Prior
 from fishmodel.model.priors import default
 
@@ -80,7 +80,7 @@ def _beta_shapes(eta: Floats, given: Given) -> tuple[Floats, Floats]:
 
 
 def _tweedie_base(y: Floats, given: Given) -> Floats:
-    base = np.zeros(np.broadcast_shapes(y.shape, given.phi.shape))
+    base = np.zeros(np.broadcast_shapes(y.shape, given.phi.shape, given.power.shape))
     positive = np.broadcast_to(y > 0, base.shape)
     base[positive] = tweedie.log_series(
         *(np.broadcast_to(a, base.shape)[positive] for a in (y, given.phi, given.power))
@@ -168,7 +168,7 @@ _FAMILIES = (
         "negative_binomial",
         "whole numbers from 0",
         allows=_counts,
-        kernel=lambda y, eta, g: y * (eta - log(g.phi)) - (y + g.phi) * np.logaddexp(0, eta - log(g.phi)),
+        kernel=lambda y, eta, g: y * (eta - log(g.phi)) - (y + g.phi) * softplus(eta - log(g.phi)),
         base=lambda y, g: -log(y + g.phi) - sf.betaln(y + 1, g.phi),
         cdf=lambda y, eta, g: sf.betainc(g.phi, y + 1, sf.expit(log(g.phi) - eta)),
         draw=lambda rng, eta, g: np.asarray(rng.poisson(rng.gamma(g.phi, exp(eta) / g.phi)), float),

@@ -24,12 +24,17 @@ class Link:
     log_complement: Map = np.negative
 
 
+def softplus(x: Floats) -> Floats:
+    """log(1 + exp(x)), several times quicker than np.logaddexp."""
+    return np.asarray(np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))))
+
+
 LINKS = {
     link.name: link
     for link in (
         Link("identity", np.asarray, np.asarray),
         Link("log", np.log, np.exp, np.asarray),
-        Link("logit", sf.logit, sf.expit, sf.log_expit, lambda eta: sf.log_expit(-eta)),
+        Link("logit", sf.logit, sf.expit, lambda eta: -softplus(-eta), lambda eta: -softplus(eta)),
         Link("probit", sf.ndtri, sf.ndtr, sf.log_ndtr, lambda eta: sf.log_ndtr(-eta)),
         Link(
             "cloglog",

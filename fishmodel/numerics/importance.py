@@ -1,4 +1,4 @@
-"""Adaptive importance sampling: a mixture of Student t proposals, refitted to all the weighted points so far."""
+"""Adaptive importance sampling: a warped mixture of Student t proposals, refitted to all the weighted points so far."""
 
 from __future__ import annotations
 
@@ -9,10 +9,16 @@ import numpy as np
 from scipy import special as sf
 
 from fishmodel.arrays import Floats, Ints
+from fishmodel.errors import FishmodelError
+from fishmodel.numerics import arviz
 from fishmodel.numerics.coordinates import LogDensity
 from fishmodel.numerics.mode import Normal
+from fishmodel.numerics.warp import Warp
 
-DEGREES = 8.0
+DEGREES = 10.0
+WIDE, WIDE_SHARE = 1.3, 0.15  # one wide component covers what the others have not seen
+MAX_K, FEWEST_FOR_K = 0.7, 30
+LIGHT = 4.0  # weights within this factor of their mean do no harm, whatever the shape of their tail
 MAX_COMPONENTS = 6
 
 
@@ -21,10 +27,12 @@ class Mixture:
     shares: Floats
     centres: Floats  # (components, dimensions)
     roots: Floats  # (components, dimensions, dimensions)
+    warp: Warp  # from the components' coordinates to the density's
 
     @classmethod
-    def around(cls, normal: Normal) -> Mixture:
-        return cls(np.ones(1), normal.mean[None], np.linalg.cholesky(normal.covariance)[None])
+    def around(cls, *normals: Normal) -> Mixture:
+        centres, roots = np.array([n.mean for n in normals]), np.linalg.cholesky([n.covariance for n in normals])
+        return cls(np.full(len(normals), 1 / len(normals)), centres, roots, Warp.straight(centres.shape[1]))
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         """Scrambled Sobol points, whose averages settle faster than random ones'."""
@@ -36,42 +44,46 @@ class Mixture:
         points = sf.ndtri(uniform[:, 2:]) * np.sqrt(DEGREES / 2 / sf.gammaincinv(DEGREES / 2, uniform[:, 1:2]))
         for component, (centre, root) in enumerate(zip(self.centres, self.roots, strict=True)):
             points[which == component] = centre + points[which == component] @ root.T
-        return np.asarray(points)
+        return self.warp.apply(points)
 
     def _parts(self, points: Floats) -> Floats:
         """(components, points): log of share times density."""
         size = points.shape[1]
-        distance = np.sum(((points - self.centres[:, None]) @ np.linalg.inv(self.roots).mT) ** 2, axis=2)
+        standard = (points - self.centres[:, None]) @ np.linalg.inv(self.roots).mT
+        distance = np.einsum("cpd,cpd->cp", standard, standard)
         constant = sf.gammaln((DEGREES + size) / 2) - sf.gammaln(DEGREES / 2) - size / 2 * np.log(DEGREES * np.pi)
         constant += np.log(self.shares) - np.linalg.slogdet(self.roots)[1]
         return np.asarray(constant[:, None] - (DEGREES + size) / 2 * np.log1p(distance / DEGREES))
 
     def log_density(self, points: Floats) -> Floats:
-        return np.asarray(np.logaddexp.reduce(self._parts(points), axis=0))
+        scores, jacobian = self.warp.invert(points)
+        parts = self._parts(scores)
+        top = parts.max(axis=0)
+        return np.asarray(top + np.log(np.exp(parts - top).sum(axis=0)) + jacobian)
 
     @classmethod
-    def fit(cls, points: Floats, weights: Floats, rng: np.random.Generator, fallback: Floats | None = None) -> Mixture:
+    def fit(cls, points: Floats, weights: Floats, rng: np.random.Generator) -> Mixture:
         """Weighted EM, with as many components as the effective size can support, shrunk to the whole's shape."""
-        size, effective = points.shape[1], 1 / np.sum(weights**2)
-        centred = points - weights @ points
-        whole = (centred.T * weights) @ centred
-        if fallback is not None:
-            whole = (effective * whole + size * fallback) / (effective + size)
-        components = int(np.clip(effective // (30 * max(size, 1)), 1, MAX_COMPONENTS if size else 1))
-        if components == 1:
-            return cls.around(Normal(weights @ points, 0.9 * whole))
-        seeds = points[rng.choice(len(points), components, replace=False, p=weights)]
+        size, effective, warp = points.shape[1], 1 / np.sum(weights**2), Warp.fit(points, weights)
+        scores = warp.invert(points)[0]
+        centred = scores - weights @ scores
+        whole = (effective * (centred.T * weights) @ centred + np.eye(size)) / (effective + 1)
+        components = int(np.clip(effective // (30 * size), 1, MAX_COMPONENTS))
+        seeds = scores[rng.choice(len(scores), components, replace=False, p=weights)]
         roots = np.repeat(np.linalg.cholesky(whole)[None], components, axis=0)
-        mixture = cls(np.full(components, 1 / components), seeds, roots)
-        for _ in range(12):
-            owned = sf.softmax(mixture._parts(points), axis=0) * weights
+        mixture = cls(np.full(components, 1 / components), seeds, roots, warp)
+        for _ in range(1 if components == 1 else 10):
+            owned = sf.softmax(mixture._parts(scores), axis=0) * weights
             shares = owned.sum(axis=1) + 1e-12
-            centres = owned @ points / shares[:, None]
-            apart = points - centres[:, None]
+            centres = owned @ scores / shares[:, None]
+            apart = scores - centres[:, None]
             scatter = effective * (apart.mT * owned[:, None]) @ apart + size * whole
             covariances = scatter / (effective * shares + size)[:, None, None]
-            mixture = cls(shares / shares.sum(), centres, np.linalg.cholesky(0.9 * covariances))
-        return mixture
+            mixture = cls(shares / shares.sum(), centres, np.linalg.cholesky(0.9 * covariances), warp)
+        if components == 1:
+            return mixture
+        shares, centres = np.r_[(1 - WIDE_SHARE) * mixture.shares, WIDE_SHARE], np.vstack([centres, weights @ scores])
+        return cls(shares, centres, np.concatenate([mixture.roots, [WIDE * np.linalg.cholesky(whole)]]), warp)
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,28 @@ class Weighted:
     @property
     def effective_size(self) -> float:
         return float(1 / np.sum(self.weights**2))
+
+    @cached_property
+    def _pareto(self) -> tuple[Floats, float]:
+        finite, smoothed = np.isfinite(self.log_weights), self.log_weights.copy()
+        if finite.sum() < FEWEST_FOR_K or np.ptp(smoothed[finite]) < 1e-6:
+            return smoothed, 0.0 if finite.all() else np.inf
+        smoothed[finite], k = arviz.smooth(smoothed[finite])
+        return smoothed, float(k)
+
+    @property
+    def pareto_k(self) -> float:
+        """The shape of the weights' upper tail; above 0.7 a weighted mean settles too slowly to be trusted."""
+        return self._pareto[1]
+
+    @property
+    def smoothed(self) -> Weighted:
+        """With the largest weights replaced by the quantiles of that tail. Its `log_evidence` means nothing."""
+        return Weighted(self.points, self._pareto[0])
+
+    @property
+    def heavy(self) -> bool:
+        return bool(self.weights.max() * len(self.weights) > LIGHT and not self.pareto_k <= MAX_K)
 
     @property
     def log_evidence(self) -> tuple[float, float]:
@@ -128,19 +162,28 @@ class Sampler:
         return Weighted(self._points, self._values - self._blend + np.log(len(self._points)))
 
     def extend(self, size: int) -> Weighted:
-        if self._rounds:
-            root = self._next.roots[np.argmax(self._next.shares)]
-            self._next = Mixture.fit(self._points, self.weighted.tempered, self._rng, root @ root.T)
+        dimensions = self._points.shape[1]
+        if self._rounds and dimensions and 1 / np.sum((weights := self.weighted.tempered) ** 2) > 1.5 * dimensions:
+            self._next = Mixture.fit(self._points, weights, self._rng)
         points = self._next.draw(self._rng, size)
         self._rounds.append((self._next, size))
         fresh = np.logaddexp.reduce([np.log(n) + each.log_density(points) for each, n in self._rounds], axis=0)
         self._blend = np.r_[np.logaddexp(self._blend, np.log(size) + self._next.log_density(self._points)), fresh]
         self._points, self._values = np.vstack([self._points, points]), np.r_[self._values, self._log_density(points)]
+        if not np.isfinite(self._values).any():
+            raise FishmodelError("the model's density is not finite near its mode; check the priors and the data")
         return self.weighted
 
-    def run(self, first: int, wanted: float, most: int) -> Weighted:
-        """Doubles the sample until its effective size is `wanted`, or it has `most` points."""
+    def run(self, first: int, wanted: float, most: int, smoothed: bool = False) -> Weighted:
+        """Grows the sample until its effective size is `wanted`, or it has `most` points.
+
+        If its weights are going to be `smoothed`, their size counts, and their tail must not be heavy.
+        """
         found = self.extend(first)
-        while found.effective_size < wanted and (size := len(found.points)) < most:
-            found = self.extend(min(size, most - size, 8192))
+        while (size := len(found.points)) < most:
+            lacking = 1.1 * size * (wanted / (found.smoothed if smoothed else found).effective_size - 1)
+            if lacking <= 0 and not (smoothed and found.heavy):
+                break
+            more = 16 * int(np.ceil((max(lacking, size / 8) if lacking > 0 else size / 2) / 16))
+            found = self.extend(min(more, size, most - size, max(8192, size // 4)))
         return found

@@ -7,17 +7,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fishmodel.arrays import Floats
-from fishmodel.model import Model, Response
+from fishmodel.arrays import Bools, Floats
+from fishmodel.model import Model
 from fishmodel.model.parameters import Theta
+from fishmodel.numerics.capacity import check_factor, check_products
 from fishmodel.numerics.coordinates import Coordinates, count, select
-from fishmodel.numerics.quadratic import LOG_2PI, Entries, Form, Quadratic
+from fishmodel.numerics.quadratic import LOG_2PI, Form, Quadratic
+from fishmodel.numerics.rows import Rows
+from fishmodel.numerics.rows import slopes as slopes
+from fishmodel.numerics.starts import Starts
 from fishmodel.sparse import Cholesky
 
 NEWTON_TOLERANCE = 1e-9  # on g'H^-1 g, the squared distance to the mode in posterior sds
+MAX_NEWTON_STEPS = 100
+BATCH_SECONDS = 3e-3  # once a call's factorisations cost this much, its overhead is hidden
+
+Objective = tuple[Floats, Floats, list[Floats]]
 
 
 @dataclass(frozen=True)
@@ -37,29 +46,33 @@ class Conditional:
         return self.mode + self.cholesky.draw(rng.standard_normal(self.mode.shape))
 
 
-def slopes(response: Response, theta: Theta, eta: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's log likelihood kernel, with its slope and its downward curvature in eta by central differences."""
-    step = 1e-3 * (np.min(response.given(theta).sigma) if response.link.name == "identity" else 1.0)
-    y, given = response.observed.y, response.given(theta)
-    below, value, above = (response.family.kernel(y, eta + shift, given) for shift in (-step, 0, step))
-    return value, (above - below) / (2 * step), (2 * value - above - below) / step**2
-
-
 class Marginal:
+    """`tolerance` may be raised where the density's values are not going to be differenced."""
+
     def __init__(self, model: Model) -> None:
-        self.model, self.coordinates = model, Coordinates(model.parameters)
+        check_products(model)
+        self.model, self.coordinates, self.tolerance = model, Coordinates(model.parameters), NEWTON_TOLERANCE
         self.others = [response for response in model.responses if not response.noise]
-        rows = {response: np.arange(len(response)) for response in self.others}
-        entries = [Entries.sandwich(model.matrices[response], rows[response], rows[response]) for response in rows]
-        self.quadratic = Quadratic(model, entries)
+        self.rows = [Rows(response, model.matrices[response]) for response in self.others]
+        entries = [rows.entries() for rows in self.rows]
+        self.quadratic = Quadratic(model, [each for own in entries for each in own])
         self.pattern = self.quadratic.pattern
-        self._curvatures = [each.onto(self.pattern) for each in entries]
-        self._transposed = [model.matrices[response].T.tocsr() for response in self.others]
+        check_factor(model, self.pattern)
+        for rows, own in zip(self.rows, entries, strict=True):
+            rows.attach(own, self.pattern)
         widest = max(len(each) if not each.noise or each.noise.serial else 1 for each in model.responses)
-        self.batch = max(1, min(self.pattern.batch, 60_000 // widest))
-        self._warm = self.quadratic.origin[None]
+        self.batch = max(1, min(self.pattern.batch, 60_000 // widest, int(BATCH_SECONDS / self.costs[0])))
+        self._starts = Starts(self.quadratic.origin, len(self.coordinates.free))
         self._stale: dict[int, Cholesky] = {}
         self.log_posterior = self.coordinates.posterior(self.log_likelihood)
+
+    @cached_property
+    def costs(self) -> tuple[float, float]:
+        """Roughly, the seconds of a factorisation and of a Newton step; counted, so that a seed fixes every choice."""
+        columns = self.pattern.factor_columns.astype(float)
+        factorising = 3e-10 * columns @ columns + 1e-8 * columns.sum()
+        stepping = 1.2e-9 * columns.sum() + 3e-9 * len(self.pattern) + 2.5e-8 * sum(map(len, self.others))
+        return float(factorising + 2e-8 * len(self.pattern) + 2e-6), float(stepping + 1e-6)
 
     def batches(self, theta: Theta) -> Iterator[tuple[slice, Theta]]:
         for first in range(0, count(theta), self.batch):
@@ -76,7 +89,8 @@ class Marginal:
         """Without `normalised` it is quicker, and good only for drawing."""
         form = self.quadratic.at(theta, normalised)
         if self.others:
-            return self._newton(theta, form)
+            mode, peak, cholesky = self._newton(theta, form)
+            return Conditional(form, mode, peak + self._base(theta) if normalised else peak, cholesky)
         cholesky = self.pattern.factorise(form.precision)
         shift = cholesky.solve(form.linear)
         peak = form.constant + np.sum(form.linear * shift, axis=1) / 2
@@ -86,58 +100,72 @@ class Marginal:
         bases = (each.family.base(each.observed.y, each.given(theta)).sum(axis=-1) for each in self.others)
         return sum(bases, np.zeros(1))
 
-    def objective(self, theta: Theta, form: Form, latent: Floats) -> tuple[Floats, Floats, list[Floats]]:
+    def objective(self, theta: Theta, form: Form, latent: Floats) -> Objective:
         """The log joint density less the families' bases, its gradient, and each other response's row curvatures."""
         shift = latent - self.quadratic.origin
         gradient = form.linear - self.pattern.multiply(form.precision, shift)
         value, curvatures = form.constant + np.sum((form.linear + gradient) * shift, axis=1) / 2, []
-        for response, transposed in zip(self.others, self._transposed, strict=True):
-            kernel, slope, curvature = slopes(response, theta, self.model.predictor(response, theta, latent))
+        for rows in self.rows:
+            kernel, slope, curvature = slopes(rows.response, theta, rows.spread(latent) + rows.response.offset(theta))
             value += kernel.sum(axis=1)
-            gradient += (transposed @ slope.T).T
+            gradient += rows.gather(slope)
             curvatures.append(curvature)
         return value, gradient, curvatures
 
     def _factorise(self, form: Form, curvatures: list[Floats]) -> Cholesky:
         """An outlier under a heavy-tailed family curves upward; where that leaves no maximum, it counts for nothing."""
-        for floor in (-np.inf, 0.0):
-            parts = zip(self._curvatures, curvatures, strict=True)
-            added = sum((matrix @ np.fmax(np.fmin(curvature, 1e100), floor).T).T for matrix, curvature in parts)
-            cholesky = self.pattern.factorise(np.ascontiguousarray(form.precision + added))
-            if np.isfinite(cholesky.log_det()).all():
-                break
-        return cholesky
 
-    def _newton(self, theta: Theta, form: Form) -> Conditional:
-        """Starts from the last mode, and keeps the last factorisation for as long as its steps converge quickly."""
-        draws = count(theta)
-        latent = np.repeat(self._warm, draws, axis=0)
+        def factorise(floor: Floats) -> Cholesky:
+            parts = zip(self.rows, curvatures, strict=True)
+            added = sum(rows.precision(np.maximum(curvature, floor)) for rows, curvature in parts)
+            return self.pattern.factorise(form.precision + added)
+
+        cholesky = factorise(np.full((1, 1), -np.inf))
+        indefinite = np.isnan(cholesky.log_det())
+        return factorise(np.where(indefinite, 0, -np.inf)[:, None]) if indefinite.any() else cholesky
+
+    def _advance(self, theta: Theta, form: Form, latent: Floats, value: Floats, step: Floats) -> Objective:
+        """Shortens `step`, in place, until no draw loses by it."""
+        for _ in range(40):
+            trial = self.objective(theta, form, latent + step)
+            worse = step.any(axis=1) & ~(trial[0] >= value - 1e-11 * np.abs(value))
+            if not worse.any():
+                break
+            step[worse] /= 3
+        return trial
+
+    @np.errstate(all="ignore")
+    def _newton(self, theta: Theta, form: Form) -> tuple[Floats, Floats, Cholesky]:
+        """Keeps the last factorisation for as long as its steps converge quickly enough to pay."""
+        points = self.coordinates.unconstrain(theta) / self.coordinates.units
+        latent = self._starts.predict(points)
         value, gradient, curvatures = self.objective(theta, form, latent)
-        cholesky, before, moving = self._stale.get(draws), np.inf, np.isfinite(value)
-        for _ in range(200):
+        if (lost := ~np.isfinite(value)).any():
+            latent[lost] = self.quadratic.origin
+            value, gradient, curvatures = self.objective(theta, form, latent)
+        moving, before, (factorising, stepping) = np.isfinite(value), np.inf, self.costs
+        cholesky, slowest = self._stale.get(count(theta)), 0.7 if factorising > 8 * stepping else 0.02
+        for _ in range(MAX_NEWTON_STEPS):
             step, distance = _direction(cholesky, gradient, moving) if cholesky else (gradient, np.zeros(1))
-            if cholesky is None or not NEWTON_TOLERANCE < distance.max() < before / 8:
+            if cholesky is None or not self.tolerance / 2 < distance.max() < slowest * before:
                 cholesky = self._factorise(form, curvatures)
                 step, distance = _direction(cholesky, gradient, moving)
-                if (moving := distance > NEWTON_TOLERANCE).sum() == 0:
+                if not (moving := distance > np.maximum(self.tolerance, 1e-15 * np.abs(value))).any():
                     break
-            before = distance.max()
-            for _ in range(40):
-                trial = self.objective(theta, form, latent + step)
-                worse = moving & ~(trial[0] >= value - 1e-11 * np.abs(value))
-                if not worse.any():
-                    break
-                step[worse] /= 3
-            latent, (value, gradient, curvatures) = latent + step, trial
+            before, step = distance.max(), step * moving[:, None]
+            value, gradient, curvatures = self._advance(theta, form, latent, value, step)
+            latent = latent + step
         assert cholesky is not None
-        self._stale[draws] = cholesky
-        found = Conditional(form, latent, np.where(moving, np.nan, value + self._base(theta)), cholesky)
-        if np.isfinite(quality := found.log_likelihood).any():
-            self._warm = latent[[np.nanargmax(quality)]]
-        return found
+        found = ~moving & np.isfinite(value + cholesky.log_det())
+        self._stale[count(theta)] = cholesky
+        self._starts.remember(points[found], (latent + step)[found])
+        return latent, np.where(found, value, np.nan), cholesky
 
 
-def _direction(cholesky: Cholesky, gradient: Floats, moving: Floats) -> tuple[Floats, Floats]:
-    gradient = np.where(moving[:, None], np.nan_to_num(gradient), 0.0)
-    step = np.nan_to_num(cholesky.solve(gradient))
-    return step, np.nan_to_num(np.sum(step * gradient, axis=1))
+def _direction(cholesky: Cholesky, gradient: Floats, moving: Bools) -> tuple[Floats, Floats]:
+    """Newton's step and its squared length in sds; both are zero where they cannot be computed."""
+    step = cholesky.solve(gradient)
+    distance = np.sum(step * gradient, axis=1)
+    failed = ~(moving & np.isfinite(distance))
+    step[failed], distance[failed] = 0, 0
+    return step, distance

@@ -1,7 +1,8 @@
-"""The posterior mode and the curvature there."""
+"""The posterior mode and the curvature there, from as few values of the density as will do."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ from fishmodel.errors import FishmodelError
 from fishmodel.numerics.coordinates import LogDensity
 
 WIDEST = 3.0  # the largest sd, in units, credited to a direction in which the density is nearly flat
+SLOPE_STEP, BEND_STEP = 0.02, 0.2  # of the differences, in sds
+LONGEST_STRIDE = 1.0  # in units, at first: a blind leap may land where the density underflows or is flat
+MAX_STRIDES = 100
 
 
 @dataclass(frozen=True)
@@ -25,61 +29,105 @@ class Normal:
     def scatter(self, rng: np.random.Generator, size: int) -> Floats:
         return self.mean + rng.standard_normal((size, len(self.mean))) @ np.linalg.cholesky(self.covariance).T
 
-
-def _curvature(log_density: LogDensity, point: Floats, steps: Floats, full: bool) -> Floats:
-    """Minus the Hessian by central differences, in units of `steps`; only its diagonal unless `full`."""
-    size = len(point)
-    axes = np.diag(steps)
-    first, second = np.tril_indices(size if full else 0, -1)
-    moves = np.vstack([axes, axes[first] + axes[second]])
-    values = log_density(point + np.vstack([np.zeros(size), moves, -moves]))
-    with np.errstate(invalid="ignore"):
-        bends = np.nan_to_num(2 * values[0] - values[1:].reshape(2, -1).sum(axis=0), posinf=1.0, neginf=0.0)
-    curvature = np.diag(bends[:size])
-    curvature[first, second] = curvature[second, first] = (bends[size:] - bends[first] - bends[second]) / 2
-    return curvature
+    def standard(self, points: Floats) -> Floats:
+        """Coordinates in which it is N(0, I)."""
+        return np.asarray(np.linalg.solve(np.linalg.cholesky(self.covariance), (points - self.mean).T).T)
 
 
-def _scales(log_density: LogDensity, point: Floats, units: Floats) -> Floats:
-    bends = np.abs(np.diag(_curvature(log_density, point, 0.02 * units, full=False))) / 0.02**2
-    return np.asarray(units / np.sqrt(np.maximum(bends, 1.0)))
+def _finite(differences: Floats) -> Floats:
+    return np.where(np.isfinite(differences), differences, 0.0)
 
 
-def _climb(log_density: LogDensity, point: Floats, scales: Floats, tolerance: float) -> Floats:
-    from scipy.optimize import minimize
+class _Climb:
+    """BFGS, with differences taken along the `axes` in which the density looks like N(0, I) so far."""
 
-    probes = np.vstack([np.zeros(len(point)), 1e-3 * np.eye(len(point))])
+    def __init__(self, log_density: LogDensity, point: Floats) -> None:
+        self._log_density, self.point, self._value = log_density, point, log_density(point[None])[0]
+        if not np.isfinite(self._value):
+            cause = "the model's density is not finite at its starting values"
+            raise FishmodelError(f"{cause}\n  fix: check the priors and the data; flat priors need full-rank columns")
+        self.axes, self._reach = 0.1 * np.eye(len(point)), LONGEST_STRIDE
+        self.measure(full=False)
 
-    def cost(standard: Floats) -> tuple[float, Floats]:
-        values = log_density(point + (standard + probes) * scales)
-        if not np.isfinite(values).all():
-            return 1e300, np.zeros(len(point))
-        return -float(values[0]), (values[0] - values[1:]) / 1e-3
+    def _bend(self, curvature: Floats) -> None:
+        """Adopts minus the Hessian. An upward bend counts as a downward one, so that every step climbs."""
+        bends, directions = np.linalg.eigh(curvature)
+        self._curvature = (directions * (bends := np.maximum(np.abs(bends), WIDEST**-2))) @ directions.T
+        self.axes = directions / np.sqrt(bends)
 
-    # The box keeps the first, blind steps from leaping to where the density underflows.
-    box = [(-8 * reach, 8 * reach) for reach in np.maximum(1 / scales, 1)]
-    options = {"gtol": tolerance, "ftol": 0, "maxcor": 30, "maxfun": 300}
-    found = minimize(cost, np.zeros(len(point)), jac=True, method="L-BFGS-B", bounds=box, options=options)
-    return np.asarray(point + found.x * scales)
+    def measure(self, full: bool) -> float:
+        """Takes the slope and the curvature afresh, and returns the log of the largest change in an axis's length."""
+        size, moves, inverse = len(self.point), BEND_STEP * self.axes.T, np.linalg.inv(self.axes)
+        first, second = np.tril_indices(size if full else 0, -1)
+        gains = self._log_density(self.point + np.vstack([moves, -moves, moves[first] + moves[second]])) - self._value
+        up, down, across = np.split(gains, [size, 2 * size])
+        bends = np.diag(np.nan_to_num(-up - down, posinf=1.0))
+        bends[first, second] = bends[second, first] = _finite(up[first] + up[second] - across)
+        self._slope = _finite(up - down) @ inverse / (2 * BEND_STEP)
+        self._bend(inverse.T @ bends @ inverse / BEND_STEP**2)
+        return float(np.abs(np.log(np.linalg.svd(inverse @ self.axes, compute_uv=False))).max())
+
+    @property
+    def step(self) -> Floats:
+        return np.asarray(self.axes @ (self._slope @ self.axes))
+
+    @property
+    def distance(self) -> float:
+        """To the mode, in sds."""
+        return float(np.linalg.norm(self._slope @ self.axes))
+
+    def _search(self) -> tuple[Floats, float]:
+        """A step that gains, or none, and its gain. The gains along a line are taken for a parabola."""
+        step = self.step * min(1, self._reach / np.abs(self.step).max())
+        for _ in range(12):
+            gain, promised = self._log_density((self.point + step)[None])[0] - self._value, self._slope @ step
+            if gain > 0.1 * promised:
+                break
+            step = step * np.clip(promised / (2 * (promised - gain)), 0.1, 0.6)
+        else:
+            return 0 * step, 0.0
+        while gain > 0.7 * promised and 2 * np.abs(step).max() < self._reach:
+            further = self._log_density((self.point + 2 * step)[None])[0] - self._value
+            if not further > gain:
+                break
+            step, gain, promised = 2 * step, further, 2 * promised
+        return step, gain
+
+    def stride(self) -> bool:
+        step, gain = self._search()
+        if not gain:
+            return False
+        self._reach *= 1.5 if np.abs(step).max() > 0.99 * self._reach else 1
+        self.point, self._value, before = self.point + step, self._value + gain, self._slope
+        gains = self._log_density(self.point + SLOPE_STEP * self.axes.T) - self._value
+        self._slope = _finite(gains / SLOPE_STEP + SLOPE_STEP / 2) @ np.linalg.inv(self.axes)
+        change, expected = before - self._slope, self._curvature @ step
+        if (shortfall := 0.2 * step @ expected - step @ change) > 0:  # Powell's damping
+            change += (expected - change) * shortfall / (step @ (expected - change))
+        update = np.outer(change, change) / (step @ change) - np.outer(expected, expected) / (step @ expected)
+        self._bend(self._curvature + update)
+        return True
 
 
-def find_mode(log_density: LogDensity, start: Floats, units: Floats, tolerance: float = 0.05) -> Normal:
-    """`tolerance` is on the slope, per conditional sd."""
+@np.errstate(all="ignore")
+def find_mode(
+    log_density: LogDensity,
+    start: Floats,
+    units: Floats,
+    tolerance: float = 0.05,
+    known: Callable[[Floats], bool] = lambda _: False,
+) -> Normal:
+    """`tolerance` is on the distance to the mode, in sds. The search is given up at a point that is `known`."""
     if not len(start):
         return Normal(start, np.zeros((0, 0)))
-    if not np.isfinite(log_density(start[None])[0]):
-        raise FishmodelError("the model's density is not finite at its starting values; check the priors and the data")
-    point, scales = start, _scales(log_density, start, units)
+    climb = _Climb(lambda points: log_density(points * units), start / units)
     for _ in range(6):
-        point, before = (
-            _climb(lambda z: log_density(z * units), point / units, scales / units, tolerance) * units,
-            point,
-        )
-        curvature = _curvature(log_density, point, 0.3 * scales, full=True) / 0.3**2
-        stretch = 1 / np.sqrt(np.maximum(np.diag(curvature), (scales / units) ** 2))
-        settled = np.abs(np.log(stretch)).max() < 1.5 and np.abs((point - before) / units).max() < 7.9
-        used, scales = scales, scales * stretch
-        if settled:
+        strides = 0
+        while climb.distance > tolerance and strides < MAX_STRIDES and climb.stride():
+            strides += 1
+            if known(climb.point * units):
+                return Normal(climb.point * units, np.diag(units**2))
+        if climb.measure(full=True) < 1.2 and (climb.distance < 3 * tolerance or not strides):
             break
-    bends, axes = np.linalg.eigh(curvature / np.outer(used / units, used / units))
-    return Normal(point, (axes / np.maximum(bends, WIDEST**-2)) @ axes.T * np.outer(units, units))
+    mode = climb.point + climb.step * (climb.distance < 1)
+    return Normal(mode * units, climb.axes @ climb.axes.T * np.outer(units, units))

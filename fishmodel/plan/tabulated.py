@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -86,11 +87,20 @@ class Tabulated:
         return np.array([weights @ (side * standard > 0.95) for side in (-1, 1)]) > EDGE_MASS
 
 
-def tabulate(plan: Collapsed, mode: Normal, strictness: float = 1.0) -> tuple[Tabulated, Weighted]:
+def _pilot_sample(log_density: LogDensity, mode: Normal) -> Weighted:
+    return Sampler(log_density, Mixture.around(mode), np.random.default_rng(0)).run(1024, 2000, 8192)
+
+
+def tabulate(
+    plan: Collapsed,
+    mode: Normal,
+    strictness: float = 1.0,
+    sampler: Callable[[LogDensity, Normal], Weighted] = _pilot_sample,
+    tolerance: float = TOLERANCE,
+) -> tuple[Tabulated, Weighted]:
     """Tables over boxes that hold the posterior, and a weighted sample of it. A crowded edge is moved outward."""
     coordinates, shared = Coordinates(plan.model.parameters), global_columns(plan)
-    rng = np.random.default_rng(0)
-    near = coordinates.constrain(mode.scatter(rng, 400))[0]
+    near = coordinates.constrain(mode.scatter(np.random.default_rng(0), 400))[0]
     tabulators, boxes = {}, {}
     for stage in plan.tables:
         tabulators[stage], where = Tabulator(stage, shared.matrices[stage.response]), position(stage, near)
@@ -98,10 +108,9 @@ def tabulate(plan: Collapsed, mode: Normal, strictness: float = 1.0) -> tuple[Ta
         reach = np.minimum(np.maximum(where.std(axis=0), 1e-3) * [[-5], [7]] * strictness, 4)
         boxes[stage] = where.mean(axis=0) + np.maximum(reach, -4)
     for _ in range(6):
-        tolerance = TOLERANCE / strictness**4
-        tables = {s: tabulators[s].tabulate(boxes[s], len(s.response), tolerance) for s in plan.tables}
+        tables = {s: tabulators[s].tabulate(boxes[s], len(s.response), tolerance / strictness**4) for s in plan.tables}
         found = Tabulated(plan, shared, tables)
-        sample = Sampler(found.log_posterior, Mixture.around(mode), rng).run(1024, 2000, 8192)
+        sample = sampler(found.log_posterior, mode)
         theta = coordinates.constrain(sample.points)[0]
         crowded = {stage: found.crowded(stage, theta, sample.weights) for stage in plan.tables}
         if not np.any(list(crowded.values())):

@@ -6,42 +6,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from fishmodel.backends.completion import complete
 from fishmodel.backends.engines.processes import cpu_seconds
+from fishmodel.backends.laplace.correction import Correction
+from fishmodel.backends.laplace.effort import CHEAP, Effort
+from fishmodel.backends.laplace.integration import Integration, by_table, directly
+from fishmodel.backends.laplace.judgement import Judgement
+from fishmodel.backends.laplace.modes import find_modes
 from fishmodel.backends.run import Resources, Run
-from fishmodel.backends.settings import Settings
-from fishmodel.backends.verdict import Verdict
-from fishmodel.errors import Problem
 from fishmodel.model import Model
-from fishmodel.numerics.importance import Mixture, Sampler
 from fishmodel.numerics.marginal import Marginal
-from fishmodel.numerics.mode import find_mode
 from fishmodel.plan import Collapsed, make_plan
-from fishmodel.plan.tabulated import tabulate
+
+
+def _method(model: Model, integration: Integration) -> tuple[str, ...]:
+    how = "exactly" if model.gaussian else "by Laplace's method, corrected to the next order"
+    through = "a table of the field" if integration.table_error is not None else "one sparse factorisation"
+    lines = [f"{model.size:,} latent values are integrated out {how}, through {through}"] * bool(model.size)
+    sampled = f"{len(model.free)} parameters are importance sampled, at {len(integration.sample.points):,} points"
+    return (*lines, *[sampled] * bool(model.free))
 
 
 def sample(model: Model, resources: Resources) -> Run:
     start, asked = cpu_seconds(), model.spec.fit
-    settings = Settings(draws=1000 if model.gaussian else 250).given(asked)
-    rng = np.random.default_rng(settings.seed)
-    marginal, plan, tabulated = Marginal(model), make_plan(model, "fast"), None
-    mode = find_mode(marginal.log_posterior, marginal.coordinates.start, marginal.coordinates.units)
-    if isinstance(plan, Collapsed) and plan.tables:
-        tabulated, found = tabulate(plan, mode)
-    else:
-        budget = (512, 1500, 8192) if model.gaussian else (128, 200, 1024)
-        found = Sampler(marginal.log_posterior, Mixture.around(mode), rng).run(*budget)
-    chosen = rng.permutation(found.resample(rng, settings.chains * settings.draws))
-    draws = complete(marginal, tabulated, marginal.coordinates.constrain(found.points[chosen])[0], 1, rng)
-    size, effective = len(model.reported(draws.theta, draws.coefficients)), found.effective_size
-    convergence = {"ess_bulk": np.full(size, effective), "ess_tail": np.full(size, effective)}
-    faults = (Problem("too few effective draws", "use --backend stan"),) if effective < 100 else ()
+    marginal, plan = Marginal(model), make_plan(model) if model.space else None
+    tabulable = isinstance(plan, Collapsed) and bool(plan.tables and model.free)
+    effort = Effort.of(marginal, asked, tabulable)
+    rng = np.random.default_rng(effort.settings.seed)
+    modes = find_modes(marginal, effort, rng)
+    normals, integration = [mode.normal for mode in modes], None
+    correction = Correction.of(marginal, normals[0], rng) if model.size and not model.gaussian else None
+    if tabulable and isinstance(plan, Collapsed) and len(modes) == 1 and effort.cost > CHEAP:
+        integration = by_table(marginal, plan, normals[0], effort, rng)
+    elif correction and correction.usable and len(modes) == 1:
+        integration = directly(marginal, [correction.moved], correction, effort, rng)
+    integration = integration or directly(marginal, normals, None, effort, rng)
+    judgement = Judgement(model, effort, modes, correction, integration)
+    used = replace(asked, chains=effort.settings.chains, draws=effort.settings.draws, seed=effort.settings.seed)
     return Run(
-        replace(model, spec=replace(model.spec, fit=replace(asked, chains=settings.chains, draws=settings.draws))),
-        draws,
-        convergence | {"r_hat": np.full(size, np.nan)},
-        Verdict(f"The importance sample's effective size is {effective:.0f}.", faults),
-        ("importance sampling of the parameters",),
+        replace(model, spec=replace(model.spec, fit=used)),
+        integration.draws,
+        judgement.convergence,
+        judgement.verdict,
+        _method(model, integration),
         {"compile": 0.0, "sample": cpu_seconds() - start},
-        approximate=not model.gaussian,
+        approximate=correction is not None,
+        diagnostics=judgement.diagnostics,
     )
