@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from matplotlib.axes import Axes
+
 
 from fishmodel.arrays import Floats, Ints
 from fishmodel.dsl.spec import SmoothTerm
@@ -17,6 +17,7 @@ from fishmodel.model.factors import Covariance
 from fishmodel.results.fit import Fit
 from fishmodel.results.report.canvas import density, grid, heading, letters, name_rows, room_for, short, zero_line
 from fishmodel.results.report.items import Item, Plot, left_out
+from fishmodel.results.report.labelling import name_points
 from fishmodel.results.report.parameters import reported
 from fishmodel.results.style import BLUE, GREY, ORANGE
 from fishmodel.results.summaries import block_effects, describe, figure
@@ -100,39 +101,6 @@ def coefficients(fit: Fit, most: int) -> Iterator[Item]:
         yield _intervals("coefficients", "Coefficients by level", caption, sets, most)
 
 
-def _name_points(axes: Axes, points: Floats, names: list[str], order: Ints) -> int:
-    """Puts each name on a side of its point that is free, if one is; returns how many found room."""
-    at = axes.transData.transform(points) * 72 / axes.figure.dpi
-    frame = axes.bbox.extents * 72 / axes.figure.dpi
-    taken, placed = np.hstack([at - 2.5, at + 2.5]), 0  # boxes, in points: left, bottom, right, top
-    for place in order:
-        text = short(names[place], 24)
-        size = np.array([4.2 * len(text), 8.0])
-        for gap, side in ((gap, side) for gap in (4, 14) for side in SIDES):
-            offset = gap * np.array(side) + (np.array(side) - 1) * size / 2
-            box = np.r_[at[place] + offset, at[place] + offset + size]
-            inside = (box[:2] >= frame[:2]).all() and (box[2:] <= frame[2:] + 8).all()
-            if inside and not ((box[:2] < taken[:, 2:]) & (box[2:] > taken[:, :2])).all(axis=1).any():
-                leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0} if gap > 4 else None
-                style = {"ha": ("right", "center", "left")[side[0] + 1], "va": ("top", "center", "bottom")[side[1] + 1]}
-                shift = (gap * side[0], gap * side[1])
-                axes.annotate(
-                    text,
-                    tuple(points[place]),
-                    shift,
-                    textcoords="offset points",
-                    arrowprops=leader,
-                    fontsize=7.5,
-                    **style,
-                )
-                taken, placed = np.vstack([taken, box]), placed + 1
-                break
-    return placed
-
-
-SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
-
-
 def _seen(fit: Fit, block: Block, column: int) -> Ints:
     """The groups that have rows of the response that an effect belongs to."""
     terms = (term for response in fit.model.responses for term in response.terms if term.block is block)
@@ -160,7 +128,7 @@ def _scatter(fit: Fit, pairs: list[tuple[Block, int, int]], most: int) -> Plot:
         zero_line(axes, upright=True)
         outermost = np.argsort(-np.hypot(*(points / (points.std(axis=0) + 1e-300)).T), kind="stable")[:most]
         names = [":".join(key.group) for key in block.outer.keys]
-        unnamed |= _name_points(axes, points, names, outermost) < len(points)
+        unnamed |= name_points(axes, points, names, outermost) < len(points)
         hollow |= not both.all()
         axes.set_xlabel(short(dotted(block.labels[i]), letters(axes)))
         axes.set_ylabel(short(dotted(block.labels[j]), 50))

@@ -42,7 +42,9 @@ def _encoded(plot: Plot) -> tuple[str, bytes]:
     canvas = FigureCanvasAgg(plot.figure)
     canvas.draw()  # type: ignore[no-untyped-call]
     pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
-    pixels.save(buffer, "png")
+    # A palette takes under half the space. The truer method is slow where there are very many colours, as in traces.
+    method = Image.Quantize.MAXCOVERAGE if pixels.getcolors(10_000) else Image.Quantize.FASTOCTREE
+    pixels.quantize(256, method).save(buffer, "png")
     return "png", buffer.getvalue()
 
 

@@ -179,14 +179,15 @@ def _field(fit: Fit, response: Response, term: Placed, basis: Interpolation, mos
     images = {"mean": found[:, 0], "sd": found[:, 1]}
     scale = label(response.observed.spec.formula.left) if response.link.name == "identity" else response.link.name
     caption = f"The field alone, on the {scale} scale. Dots are sites, and places over one range from any are blank."
-    name = f"{response.name}: {term.loading.term}"
+    caption += " The sd is a little higher at the mesh's nodes than between them."
+    name = f"{response.name}.{term.loading.term}"
     if basis.term.time is None:
-        yield Plot(f"field-{name}", f"The field of {name}", caption, _side_by_side(sites, images), dense=True)
+        yield Plot(f"field-{name}", f"The field {name}", caption, _side_by_side(sites, images), dense=True)
         return
     sampled = {number_text(keys[place].time): sites.points[term.key == place] for place in chosen}
     caption += left_out(len(chosen), len(keys), "times", "an evenly spaced")
     for kind, image in images.items():
-        title = f"The {kind} of the field of {name}"
+        title = f"The {kind} of the field {name}"
         yield Plot(f"field-{kind}-{name}", title, caption, _by_time(sites, kind, image, sampled), dense=True)
 
 

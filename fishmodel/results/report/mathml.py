@@ -9,6 +9,7 @@ from markupsafe import Markup
 from fishmodel.dsl.syntax import Binary, Call, Column, Expr, Number, Unary
 from fishmodel.text import printable
 
+SPACE = Markup('<mspace width="0.35em"></mspace>')
 SIGNS = {"-": "\u2212", "*": "\u22c5", "==": "=", "!=": "\u2260", "<=": "\u2264", ">=": "\u2265", "in": "\u2208"}
 
 
@@ -35,11 +36,12 @@ def number(value: object) -> Markup:
 
 
 def sign(text: str) -> Markup:
-    return Markup('<mo stretchy="false">{}</mo>').format(SIGNS.get(text, text))
+    spacing = Markup(' lspace="0" rspace="0.2em"' if text in (",", ";") else "")
+    return Markup('<mo stretchy="false"{}>{}</mo>').format(spacing, SIGNS.get(text, text))
 
 
-def listed(items: Iterable[Markup], between: str = ",") -> Markup:
-    return row(sign(between).join(items))
+def listed(items: Iterable[Markup]) -> Markup:
+    return row(sign(",").join(items))
 
 
 def fenced(inside: Markup, fences: str = "()") -> Markup:

@@ -22,7 +22,7 @@ from fishmodel.results.report.typesetting import Typesetter
 from fishmodel.results.style import BLUE, COLOURS, ORANGE, PALE
 from fishmodel.results.summaries import figure
 
-TRACE_POINTS = 1000
+TRACE_POINTS = 500
 HEADINGS = {"mean": "Mean", "sd": "SD", "q2.5": "2.5%", "q50": "Median", "q97.5": "97.5%", "p_positive": "P(> 0)"}
 HEADINGS |= {"ess_bulk": "Bulk ESS", "ess_tail": "Tail ESS", "r_hat": "R-hat"}
 FORMATS = {"p_positive": ".3f", "ess_bulk": ",.0f", "ess_tail": ",.0f", "r_hat": ".3f"}

@@ -50,15 +50,16 @@ def statistics(response: Response) -> dict[str, Statistic]:
     return found | {"minimum": lambda y: y.min(axis=-1), "maximum": lambda y: y.max(axis=-1)}
 
 
-def _stretch(axes: Axes, y: Floats, discrete: bool, both: bool = False) -> None:
-    """A log scale for skewed amounts, which is straight near zero where there are zeros."""
+def _stretch(axes: Axes, y: Floats, discrete: bool, both: bool = False) -> bool:
+    """A log scale for skewed amounts, which is straight near zero. Returns whether it was needed."""
     if y.min() < 0 or _skewness(y) < 2:
-        return
+        return False
     straight = 1.0 if discrete else 10 ** np.floor(np.log10(np.quantile(y[y > 0], 0.05)))
     for axis, set_scale in [(axes.xaxis, axes.set_xscale), (axes.yaxis, axes.set_yscale)][: 1 + both]:
         set_scale("symlog", linthresh=straight, linscale=0.6)
         axis.set_major_formatter(FuncFormatter(tick))
         axis.set_minor_locator(NullLocator())
+    return True
 
 
 def _histogram(axes: Axes, response: Response, drawn: Floats) -> None:
@@ -84,15 +85,16 @@ def _histogram(axes: Axes, response: Response, drawn: Floats) -> None:
 
 
 def _quantiles(axes: Axes, response: Response, drawn: Floats) -> None:
-    """Ranks are spaced as normal scores are, so that the tails are all there."""
+    """Not every rank is plotted, but the outermost all are."""
     y = np.sort(response.observed.y)
     tail = np.geomspace(1, len(y), 40).astype(int) - 1
     ranks = np.unique(np.r_[tail, len(y) - 1 - tail, np.linspace(0, len(y) - 1, 60).astype(int)])
     low, middle, high = np.quantile(np.sort(drawn, axis=1)[:, ranks], LIMITS, axis=0)
-    _stretch(axes, y, response.family.discrete, both=True)
-    band(axes, middle, low, middle, high)
-    axes.plot(middle, y[ranks], "ko", markersize=2.5)
-    axes.set(xlabel="replicated quantile", ylabel="observed quantile")
+    stretched = _stretch(axes, y, response.family.discrete, both=True)
+    level = 0 if stretched else middle
+    band(axes, middle, low - level, middle - level, high - level)
+    axes.plot(middle, y[ranks] - level, "ko", markersize=2.5)
+    axes.set(xlabel="replicated quantile", ylabel="observed quantile" if stretched else "observed less replicated")
     heading(axes, f"{response.name}: quantiles")
 
 

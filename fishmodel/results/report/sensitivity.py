@@ -66,7 +66,7 @@ def _plot(names: list[str], scaled: Floats, log_prior: Floats, power: float, res
     name_rows(axes, names, 40)
     axes.set_xlabel("distance from the fitted mean, in posterior sds")
     add_legend(page, {name: {"color": colour, "marker": "o", "markersize": 4} for name, (_, colour) in entries.items()})
-    caption = "Means and 95% intervals with all the priors raised to a power. Where the three agree, the data decide."
+    caption = "Means and 95% intervals with all the priors raised to a power. Where the three agree, the power matters little."
     return Plot("sensitivity", "The posterior under weaker and stronger priors", caption + rest, page)
 
 
@@ -97,7 +97,7 @@ def sensitivity(fit: Fit, most: int) -> Iterator[Item]:
     chosen, names, rows = ranked[:most], list(drawn), []
     for place in chosen:
         pulls = parts @ scaled[place] / len(total)
-        source = list(logs)[np.abs(pulls).argmax()] if scores[place] >= THRESHOLD else ""
+        source = list(logs)[np.abs(pulls).argmax()]
         source = "its own" if source == dotted(names[place]) else source
         width = _narrowing(fit, names[place], values[place])
         rows.append([dotted(names[place]), source, f"{scores[place]:.3f}", f"{pulls.sum():+z.2f}", width])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -111,9 +112,7 @@ def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
     first, series = alike[0]
     counts = Counter(own.groups[code] for _, own in alike for code in own.codes.tolist())
     busiest = set(sorted(counts, key=lambda name: (-counts[name], name))[:most])
-    codes, levels = fit.model.table.take(first.observed.rows).codes(series.by[0]) if series.by else (None, ())
-    order = {name: place for place, name in enumerate(levels)}
-    names = sorted(busiest, key=lambda name: (order.get(name, 0) if busiest <= order.keys() else 0, name))
+    names = sorted(busiest, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))  # 2 before 10
     drawn = [tracks(fit, response, own, names) for response, own in alike]
     across = 1 if len(names) == 1 else 2 if len(names) in (2, 4) else 3 if len(names) <= 12 else 4
     height, several = {1: 2.4, 2: 1.9, 3: 1.45, 4: 1.15}[across], len(alike) > 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from fishmodel.dsl.spec import Name
+from fishmodel.dsl.spec import Name, SmoothTerm
 from fishmodel.dsl.syntax import label, number_text
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import Block, Loading
@@ -17,6 +17,7 @@ from fishmodel.model.keys import Chain
 from fishmodel.model.space import Interpolation
 from fishmodel.model.splines import Spline
 from fishmodel.results.report.mathml import (
+    SPACE,
     call,
     expression,
     fenced,
@@ -89,7 +90,9 @@ class Typesetter:
         """One of a block's values, under its key, or at the time `at`."""
         response, term, effect = loading.block.labels[column]
         basis, grouped = loading.basis, loading.block.kind == "group"
-        plain = (grouped and term == ":".join(map(label, loading.by))) or term.startswith("s_")
+        plain = (grouped and term == ":".join(map(label, loading.by))) or (
+            isinstance(basis, Spline) and term[:2] == "s_"
+        )
         symbol = self.symbol(kind or loading.block.kind, response, "" if plain else term, effect * grouped)
         key = [*map(expression, loading.by), *([at or expression(loading.time)] if loading.time else [])]
         symbol = row(symbol, fenced(listed(key), "[]")) if key else symbol
@@ -97,7 +100,8 @@ class Typesetter:
             return call(symbol, expression(basis.term.x), expression(basis.term.y))
         if isinstance(basis, Spline):
             terms = next(each for each in self.model.spec.responses if each.name == response).formula.terms
-            return call(symbol, *(expression(getattr(each, "x")) for each in terms if each.name == term))  # noqa: B009
+            smooth = next(each for each in terms if isinstance(each, SmoothTerm) and each.name == term)
+            return call(symbol, expression(smooth.x))
         return symbol
 
     def _summand(self, response: Response, summand: Summand) -> Markup:
@@ -141,10 +145,10 @@ class Typesetter:
         vector = scripted(letter("\U0001d41b"), listed(map(word, block.name)))
         commas = [row(each, sign(",")) for each in effects[:-1]]
         yield Equation(vector, sign("="), [sign("("), *commas, row(effects[-1], sign(")"))])
-        law = [row(word("MVNormal"), sign("("), ZERO, sign(";"), word("sds\u00a0"))]
+        law = [row(word("MVNormal"), sign("("), ZERO, sign(";"), word("sds"), SPACE)]
         law += [row(each, sign(",")) for each in sds[:-1]] + [row(sds[-1], sign(";"))]
-        kind = word("correlation\u00a0" if inner.size == 2 else "correlations\u00a0")
-        law.append(row(kind, self.symbol("cor", "", *block.name), sign(")")))
+        kind = word("correlation" if inner.size == 2 else "correlations")
+        law.append(row(kind, SPACE, self.symbol("cor", "", *block.name), sign(")")))
         yield Equation(vector, sign(FOLLOWS), law, ", ".join(remarks))
 
     def _chain(self, loading: Loading, chain: Chain, law: Markup, remark: str) -> Iterator[Equation]:
@@ -159,7 +163,7 @@ class Typesetter:
             before = row(weight, sign("*"), before)
             if chain.kind != "ar1":  # the sd is the marginal one
                 fresh = row(scripted(fenced(row(number(1), sign("-"), squared(weight))), None, number("1/2")), fresh)
-        start = "stationary" if chain.start is None else f"starts at {chain.start:g} with one innovation"
+        start = "stationary" if chain.start is None else f"from zero, a step before {chain.start:g}"
         yield Equation(self._effect(loading), sign("="), [before, row(row(), sign("+"), fresh)], start)
         yield Equation(self._effect(loading, kind="innovation"), sign(FOLLOWS), [law], remark)
 
