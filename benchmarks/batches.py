@@ -21,7 +21,7 @@ responses:
     errors: ar1(year)
 fit: {backend: laplace, seed: 1}
 """
-CAPPED = "import resource, runpy; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31)); runpy.run_module('fishmodel')"
+CAPPED = "from resource import *; setrlimit(RLIMIT_AS, (2**31, 2**31)); from fishmodel.cli import main; main()"
 PAST_A_LIMIT = {
     "design matrix": "y ~ factor(t)",
     "time grid": "y ~ rw1(t, step=0.001)",

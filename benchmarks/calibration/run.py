@@ -54,9 +54,7 @@ def main(models: tuple[str, ...], backends: tuple[str, ...], output: Path, **opt
         source = HERE / "m2.yaml" if model == "wrong" else None
         for backend in (backends or BACKENDS)[: 1 if source else None]:
             spec, folder = HERE / f"{model}.yaml", output / f"{model}-{backend}"
-            found = fishmodel.calibrate(
-                HERE / f"{model}.yaml", simulate_from=source, backend=backend, output=folder, **options
-            )
+            found = fishmodel.calibrate(spec, simulate_from=source, backend=backend, output=folder, **options)
             print("| " + " | ".join(map(str, [MODELS[model], backend, *cells(found)])) + " |", flush=True)
 
 

@@ -18,6 +18,7 @@ from fishmodel.model.describe import stated_priors
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics import arviz
 from fishmodel.results.calibration import FEWEST_EFFECTIVE, Replicate
+from fishmodel.results.criteria.pointwise import Pointwise
 from fishmodel.results.prediction.request import targets
 from fishmodel.results.prediction.simulation import draw_prior, draw_responses, filled
 from fishmodel.results.ranks import RANKS, rank
@@ -37,12 +38,8 @@ class Trial:
 def _log_likelihood(model: Model, theta: Theta, latent: Floats) -> Floats:
     total = np.zeros(len(latent))
     for response in model.responses:
-        y, eta = response.observed.y, model.predictor(response, theta, latent)
-        if response.noise:
-            fresh, sd = response.noise.whiten(y - eta, theta)
-            total -= np.sum(0.5 * (fresh / sd) ** 2 + np.log(sd), axis=1)
-        else:
-            total += response.family.log_density(y, eta, response.given(theta)).sum(axis=1)
+        view = Pointwise(response, model.matrices[response], np.arange(len(response)), theta)
+        total += view.log_density(view.predictor(latent.T)).sum(axis=1)
     return total
 
 
@@ -85,7 +82,7 @@ def simulate(source: Model, fitted: Model, rng: np.random.Generator) -> tuple[Mo
         (each.parts[0].observed.spec, each.parts[0].observed.rows, np.prod([drawn[p][0] for p in each.parts], axis=0))
         for each in targets(source)
     ]
-    geometry = fitted.space and (fitted.space.projection, fitted.space.mesh)
+    geometry = (fitted.space.projection, fitted.space.mesh) if fitted.space else None
     defaults = {name: each.prior for name, each in stated_priors(fitted).items() if each.prior.default}
     model = build_model(fitted.spec, filled(fitted.table, fillings), geometry, defaults)
     truth = quantities(source, theta, latent, source)

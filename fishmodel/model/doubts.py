@@ -129,7 +129,7 @@ def _priors(model: Model) -> Iterator[Problem]:
     book = PriorBook(model.spec, {}, Problems())
     found: dict[tuple[PriorSpec, str], list[str]] = {}
     for parameter in filter(stated, plausible):
-        if (mismatch := _mismatch(parameter, plausible[parameter])) and (written := book._best(parameter.name)):
+        if (mismatch := _mismatch(parameter, plausible[parameter])) and (written := book.best(parameter.name)):
             found.setdefault((written, str(parameter.prior)), []).append(mismatch)
     for (written, prior), mismatches in found.items():
         cause = f"the prior {prior} is far off the scale that the data suggest for {listing(mismatches, 4)}"

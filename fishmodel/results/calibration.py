@@ -146,7 +146,8 @@ class Calibration:
             self.plot(path)
 
     def __repr__(self) -> str:
-        verdict = self.verdict
+        verdict, uniform = self.verdict, (self._tests["finding"] == "ok").all()
+        head = "no sign of miscalibration" if verdict.ok else "INCONCLUSIVE" if uniform else "CALIBRATION FAILED"
         rows = [
             [row["quantity"], row["finding"], f"{row['coverage_90']:.2f}", p_text(row["p_value"])]
             for row in self._tests.to_dict("records")
@@ -156,7 +157,7 @@ class Calibration:
             "",
             *columns([["quantity", "finding", "coverage_90", "p_value"], *rows], labels=2),
             "",
-            f"Verdict: {'no sign of miscalibration' if verdict.ok else 'CALIBRATION FAILED'}. {verdict.evidence}",
+            f"Verdict: {head}. {verdict.evidence}",
             *(each.render("problem") for each in verdict.faults),
             *(each.render("note") for each in verdict.notes),
             f"Saved in {self.folder}; the plots are {PLOTS}",

@@ -49,7 +49,8 @@ def test_only_what_changed_is_fitted_again(run):
     frame.to_csv("stocks.csv", index=False)
     Path("out/cod/posterior.nc").unlink()
     edit("out/hake/summary.csv", "y.coef.x,", "y.coef.x,9")
-    assert refitted(batch := run()) == ["cod", "hake", "ling"]
+    batch = run()
+    assert refitted(batch) == ["cod", "hake", "ling"]
     assert_exact(batch.summary(), frame)
     assert refitted(run()) == []
 

@@ -65,7 +65,8 @@ def test_each_kind_of_miscalibration_is_named(tmp_path):
 def test_many_failed_replicates_fail_the_verdict(tmp_path):
     done = {i: Replicate({"a": i}, True, 500, 0) for i in range(60)}
     assert Calibration("test", tmp_path, done, {60: "overflow"}).verdict.ok
-    assert not Calibration("test", tmp_path, done, dict.fromkeys(range(60, 70), "overflow")).verdict.ok
+    lossy = Calibration("test", tmp_path, done, dict.fromkeys(range(60, 70), "overflow"))
+    assert not lossy.verdict.ok and "INCONCLUSIVE" in str(lossy)
 
 
 def test_a_right_model_passes_and_a_rerun_adds_only_what_is_missing(run):

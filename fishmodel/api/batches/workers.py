@@ -20,7 +20,9 @@ from fishmodel.backends.engines.processes import ONE_THREAD, announce, parallel_
 from fishmodel.backends.run import Resources
 from fishmodel.errors import FishmodelError, InputError
 
-Key, Task, Result = TypeVar("Key"), TypeVar("Task"), TypeVar("Result")
+Key = TypeVar("Key")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 Submit = Callable[..., Future[Any]]
 
 TRIES = 3  # of a task whose worker dies
@@ -63,7 +65,7 @@ class Workers:
             return
         count = parallel_chains(len(tasks), self.cores)
         chains = (self.cores or 1) if self.scheduler else parallel_chains(2**16, self.cores) // count
-        attempt = partial(_attempt, work, Resources(cores=chains), version("fishmodel"))
+        attempt = partial(_attempt, work, Resources(cores=chains, quiet=True), version("fishmodel"))
         with self._pool(count) as submit:
             pending = {submit(attempt, task): key for key, task in tasks.items()}
             try:
