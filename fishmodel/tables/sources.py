@@ -22,7 +22,7 @@ from fishmodel.tables import limits
 from fishmodel.tables.delimited import read_delimited
 from fishmodel.tables.layout import find_table
 from fishmodel.tables.sheet import Origin, Sheet
-from fishmodel.tables.spelling import matches, text_of
+from fishmodel.tables.spelling import PLAIN, matches, text_of
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -74,6 +74,12 @@ def _from_frame(frame: pd.DataFrame, source: str) -> Sheet:
     return Sheet(Origin(source, np.arange(len(frame)) + 1, "row"), [text_of(name) for name in frame.columns], columns)
 
 
+def _holds_table(sheet: Any) -> bool:
+    """A single column without a number is a page of notes."""
+    cells = (row[0] for row in sheet.to_python()) if sheet.width == 1 else ()
+    return bool(sheet.width > 1 or any(PLAIN.fullmatch(text_of(cell)) for cell in cells))
+
+
 def _read_workbook(path: Path, data: DataSpec) -> Sheet:
     from python_calamine import CalamineWorkbook, CellError
 
@@ -84,9 +90,8 @@ def _read_workbook(path: Path, data: DataSpec) -> Sheet:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             if data.sheet is None:
-                names = [
-                    name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height
-                ] or names[:1]
+                sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+                names = [each.name for each in sheets if _holds_table(each)] or names[:1]
             elif not (names := matches(data.sheet, names)):
                 cause = f"{path.name} has no sheet {data.sheet}"
                 raise InputError(cause, suggest(data.sheet, book.sheet_names), data.span)

@@ -163,6 +163,18 @@ def test_workbook(tmp_path, frame):
         other.numbers(parse("x"), missing_ok=True)
 
 
+def test_a_sheet_of_notes_is_passed_over_but_a_column_of_numbers_is_not(tmp_path, frame):
+    def save(other):
+        with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+            pd.DataFrame({"Read me": other}).to_excel(book, sheet_name="First", index=False)
+            frame.to_excel(book, index=False)
+        return DataSpec(file=tmp_path / "t.xlsx")
+
+    assert load(save(["Exported in 2020", "Weights are in kg"])).columns == tuple(frame.columns)
+    with pytest.raises(InputError, match="several sheets"):
+        load(save([1, 2]))
+
+
 def test_parquet(tmp_path, frame):
     columns = {name: arro3.core.Array.from_numpy(frame[name].to_numpy()) for name in frame.columns[1:]}
     columns["country"] = arro3.core.Array(list(frame["country"]), arro3.core.DataType.string())
