@@ -116,7 +116,8 @@ def density(axes: Axes, draws: Floats) -> tuple[Floats, Floats]:
     low, high = np.quantile(draws, [0.05, 0.95])
     kept = draws[(draws >= 2.5 * low - 1.5 * high) & (draws <= 2.5 * high - 1.5 * low)]
     if np.ptp(kept) > 0:
-        x, height, _ = arviz.load().kde(kept, grid_len=128, bw="scott")
+        repeats = len(kept) / len(np.unique(kept))  # resampled draws repeat, and need a wider kernel
+        x, height, _ = arviz.load().kde(kept, grid_len=128, bw="scott", bw_fct=min(repeats**0.2, 2))
     else:  # a chain that never moved
         x, height = kept[0] + np.array([-1e-3, 0, 1e-3]) * (abs(kept[0]) or 1), np.array([0.0, 1.0, 0.0])
     height = height / np.trapezoid(height, x) * len(kept) / len(draws)

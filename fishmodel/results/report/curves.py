@@ -68,10 +68,9 @@ def curves(fit: Fit, most: int) -> Iterator[Item]:
         scale = "" if response.link.name == "identity" else f", on the {response.link.name} scale"
         axes.set(xlabel=short(curve.covariate, letters(axes)), ylabel=f"effect{scale}")
         heading(axes, f"{response.name}: {term.loading.term}")
-    caption = (
-        "Each term's share of the linear predictor: its mean and pointwise 95% interval. A smooth includes its straight "
-        "part, and averages zero over the data. Ticks show where the data lie."
-    )
-    title = "Smooths" if all(term.block.kind == "smooth" for _, term, _ in found) else "Smooths and trends"
+    kinds = {term.block.kind for _, term, _ in found}
+    caption = "Each term's share of the linear predictor, with its pointwise 95% interval. Ticks show the data."
+    caption += " A smooth includes its straight part, and averages zero over the data." * ("smooth" in kinds)
+    title = "Smooths and trends" if len(kinds) > 1 else "Smooths" if "smooth" in kinds else "Trends"
     dense = any(len(curve.x) > 1000 for _, _, curve in found)
     yield Plot("smooths", title, caption + left_out(len(panels), len(found), "terms"), page, dense)

@@ -7,7 +7,6 @@ from itertools import combinations
 
 import numpy as np
 
-
 from fishmodel.arrays import Floats, Ints
 from fishmodel.dsl.spec import SmoothTerm
 from fishmodel.dsl.syntax import dotted, label
@@ -19,12 +18,14 @@ from fishmodel.results.report.canvas import density, grid, heading, letters, nam
 from fishmodel.results.report.items import Item, Plot, left_out
 from fishmodel.results.report.labelling import name_points
 from fishmodel.results.report.parameters import reported
-from fishmodel.results.style import BLUE, GREY, ORANGE
+from fishmodel.results.style import BLUE, ORANGE, PALE
 from fishmodel.results.summaries import block_effects, describe, figure
 
 MOST_DRAWS = 1000
 MOST_PAIRS = 6
 MOST_UNNAMED = 500
+FEW_LEVELS = 12
+FALLING = "#F2CFB3"
 
 
 def _probability(share: float) -> str:
@@ -32,8 +33,9 @@ def _probability(share: float) -> str:
 
 
 def _coefficients(fit: Fit) -> tuple[dict[str, Floats], dict[str, dict[str, Floats]]]:
-    """The slopes, and the columns of each other term but the intercept. A smooth's straight part goes with its curve."""
-    drawn, slopes, terms = reported(fit), {}, {}
+    """The slopes, and each other term's columns but the intercept. A smooth's straight part goes with its curve."""
+    slopes: dict[str, Floats] = {}
+    drawn, terms = reported(fit), {}
     for response in fit.model.responses:
         smooths = {label(term.x) for term in response.observed.spec.formula.terms if isinstance(term, SmoothTerm)}
         for variables in filter(None, response.design.products):
@@ -53,13 +55,14 @@ def _slopes(slopes: dict[str, Floats], most: int) -> Plot:
     page, panels = grid(count, across, height, left=0.25, above=0.5, below=0.35, widest=4.8)
     for axes, (name, draws) in zip(panels, slopes.items(), strict=False):
         x, curve = density(axes, draws)
-        below = np.minimum(x, 0)
-        axes.fill_between(below, np.interp(below, x, curve), color=ORANGE, alpha=0.3, linewidth=0)
+        below = np.minimum(x, max(x[0], 0))
+        axes.fill_between(x, curve, color=PALE, alpha=0.4, linewidth=0)
+        axes.fill_between(below, np.interp(below, x, curve), color=FALLING, linewidth=0)
         if x[0] < 0 < x[-1]:
             zero_line(axes, upright=True)
         mean, sd = draws.mean(), draws.std(ddof=1)
-        heading(axes, name, f"P(slope < 0) {_probability(np.mean(draws < 0))}; mean {figure(mean, sd)}")
-    caption = "Each slope's posterior density, on the scale of the linear predictor. The part below zero is shaded."
+        heading(axes, name, f"P(slope < 0) {_probability(float(np.mean(draws < 0)))}; mean {figure(mean, sd)}")
+    caption = "Each slope's posterior density, on the scale of the linear predictor. The part below zero is orange."
     return Plot("slopes", "Slopes", caption + left_out(count, len(slopes), "slopes"), page)
 
 
@@ -95,10 +98,12 @@ def coefficients(fit: Fit, most: int) -> Iterator[Item]:
     slopes, terms = _coefficients(fit)
     if slopes:
         yield _slopes(slopes, most)
-    if terms:
-        sets = {name: (list(own), np.column_stack(list(own.values()))) for name, own in terms.items()}
-        caption = "A level that is not listed is the reference, at zero."
-        yield _intervals("coefficients", "Coefficients by level", caption, sets, most)
+    sets = {name: (list(own), np.column_stack(list(own.values()))) for name, own in terms.items()}
+    few = {name: own for name, own in sets.items() if len(own[0]) <= FEW_LEVELS}
+    # Long terms and short ones would sit ill in panels of one height.
+    for alike in filter(None, (few, {name: own for name, own in sets.items() if name not in few})):
+        caption = "Where a factor has a reference level, that is at zero."
+        yield _intervals("coefficients", "Coefficients by level", caption, alike, most)
 
 
 def _seen(fit: Fit, block: Block, column: int) -> Ints:

@@ -35,7 +35,7 @@ def _write(axes: Axes, text: str, point: Floats, gap: int, side: Ints) -> None:
 def name_points(axes: Axes, points: Floats, names: list[str], order: Ints) -> int:
     """Names the points in `order`, each on the first side of it that is free; returns how many found room."""
     scale = 72 / axes.figure.dpi
-    at, frame = axes.transData.transform(points) * scale, axes.bbox.extents * scale
+    at, frame = axes.transData.transform(points) * scale, np.array(axes.bbox.extents) * scale
     taken = np.hstack([at - CLEARANCE, at + CLEARANCE])
     for place in order:
         text = short(names[place], 24)

@@ -32,6 +32,7 @@ from fishmodel.spatial.projection import LATITUDE, LONGITUDE
 PIXELS = 40_000
 MOST_DRAWS = 1000
 MOST_SITES = 3000
+SPECKLE = " The sd is a little higher at the mesh's nodes than between them."
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,15 @@ def _colours(kind: str, images: Floats) -> ScalarMappable:
 
 
 def _draw(axes: Axes, sites: Sites, image: Floats, colours: ScalarMappable, points: Floats, size: float) -> None:
-    left, right, bottom, top = sites.corners.T.ravel()
+    (left, right, bottom, top), (low, high) = sites.corners.T.ravel(), colours.get_clim()
     axes.imshow(
-        image, colours.cmap, colours.norm, origin="lower", extent=(left, right, bottom, top), interpolation="nearest"
+        image,
+        colours.cmap,
+        vmin=low,
+        vmax=high,
+        origin="lower",
+        extent=(left, right, bottom, top),
+        interpolation="nearest",
     )
     points = np.unique(points, axis=0)
     axes.plot(*points[:: -(-len(points) // MOST_SITES)].T, ".", color="black", markersize=size, mew=0, alpha=0.6)
@@ -179,16 +186,22 @@ def _field(fit: Fit, response: Response, term: Placed, basis: Interpolation, mos
     images = {"mean": found[:, 0], "sd": found[:, 1]}
     scale = label(response.observed.spec.formula.left) if response.link.name == "identity" else response.link.name
     caption = f"The field alone, on the {scale} scale. Dots are sites, and places over one range from any are blank."
-    caption += " The sd is a little higher at the mesh's nodes than between them."
+
     name = f"{response.name}.{term.loading.term}"
     if basis.term.time is None:
-        yield Plot(f"field-{name}", f"The field {name}", caption, _side_by_side(sites, images), dense=True)
+        yield Plot(f"field-{name}", f"The field {name}", caption + SPECKLE, _side_by_side(sites, images), dense=True)
         return
     sampled = {number_text(keys[place].time): sites.points[term.key == place] for place in chosen}
     caption += left_out(len(chosen), len(keys), "times", "an evenly spaced")
     for kind, image in images.items():
         title = f"The {kind} of the field {name}"
-        yield Plot(f"field-{kind}-{name}", title, caption, _by_time(sites, kind, image, sampled), dense=True)
+        yield Plot(
+            f"field-{kind}-{name}",
+            title,
+            caption + SPECKLE * (kind == "sd"),
+            _by_time(sites, kind, image, sampled),
+            dense=True,
+        )
 
 
 def fields(fit: Fit, most: int) -> Iterator[Item]:

@@ -30,7 +30,7 @@ from fishmodel.results.report.predictive import predictive
 from fishmodel.results.report.residuals import residuals
 from fishmodel.results.report.sensitivity import sensitivity
 from fishmodel.results.report.trajectories import trajectories
-from fishmodel.results.report.typesetting import Equation, Typesetter
+from fishmodel.results.report.typesetting import Typesetter
 from fishmodel.text import printable
 
 SIGNATURE = b'<meta name="generator" content="fishmodel'
@@ -65,7 +65,7 @@ class Report:
 @dataclass(frozen=True)
 class Chapter:
     fit: Fit
-    equations: list[list[Equation]]
+    typeset: Typesetter
     priors: Listing
     sections: dict[str, list[Shown]]
     spec: str
@@ -88,7 +88,7 @@ def _chapter(fit: Fit, gallery: Gallery, panels: int) -> Chapter:
     for title, makers in SECTIONS.items():
         if items := shown(chain.from_iterable(make(fit, panels) for make in makers)):
             sections[title] = items
-    return Chapter(fit, Typesetter(fit.model).equations(), parameters.priors(fit), sections, _spec_text(fit.model.spec))
+    return Chapter(fit, Typesetter(fit.model), parameters.priors(fit), sections, _spec_text(fit.model.spec))
 
 
 def _open(given: Fit | PathLike | Iterable[Fit | PathLike]) -> list[Fit]:

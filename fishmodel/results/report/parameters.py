@@ -42,16 +42,17 @@ def marginal_priors(model: Model) -> dict[Name, Parameter]:
 
 
 def priors(fit: Fit) -> Listing:
-    """The levels of a factor that share a prior share a line."""
+    """The levels of a factor share a line if they all share a prior."""
     typesetter, rows = Typesetter(fit.model), []
-    stated = stated_priors(fit.model).items()
-    for (stem, text), run in groupby(stated, lambda each: (each[0].partition("[")[0], str(each[1].prior))):
-        (name, first), *others = run
-        parts = first.name
-        if others or first.kind == "cor":
-            parts = (*parts[:-1], parts[-1].partition("[")[0])
-        name = f"{stem}[\u2026], all {len(others) + 1}" if others else name
-        rows.append([element("math", typesetter.parameter(parts)), name, text, "default" * first.prior.default])
+    for stem, run in groupby(stated_priors(fit.model).items(), lambda each: each[0].partition("[")[0]):
+        stated = list(run)
+        if len(stated) > 1 and len({each.prior for _, each in stated}) == 1 and stem.count("`") % 2 == 0:
+            stated = [(f"{stem}[\u2026], all {len(stated)}", stated[0][1])]
+        for name, each in stated:
+            parts = each.name if name == str(each) else (*each.name[:-1], each.name[-1].partition("[")[0])
+            rows.append(
+                [element("math", typesetter.parameter(parts)), name, str(each.prior), "default" * each.prior.default]
+            )
     caption = "Scales are standard deviations, and each prior is truncated to its parameter's support."
     return Listing("Priors", caption, ["", "Parameter", "Prior", ""], rows, labels=4)
 
@@ -100,14 +101,15 @@ def prior_and_posterior(fit: Fit, most: int) -> Iterator[Item]:
     if not values:
         return
     kept = set(sorted(values, key=lambda name: parameters[name].kind == "coef")[:most])
-    page, panels = grid(len(kept), 4 if len(kept) > 6 else 3, 0.85, left=0.2, above=0.5, below=0.3, legend=True)
+    across = 4 if len(kept) > 6 and np.median([len(dotted(name)) for name in kept]) < 28 else 3
+    page, panels = grid(len(kept), across, 0.85, left=0.2, above=0.5, below=0.3, widest=4.8, legend=True)
     for axes, name in zip(panels, (each for each in values if each in kept), strict=True):
         parameter = parameters[name]
         x, height = density(axes, values[name])
         axes.fill_between(x, height, color=PALE, linewidth=0)
         wider = np.clip([x[0] - np.ptp(x) / 8, x[-1] + np.ptp(x) / 8], *parameter.support)
         if not parameter.flat:
-            between = np.linspace(*wider, 130)[1:-1]
+            between = np.linspace(wider[0], wider[1], 130)[1:-1]
             axes.plot(between, np.exp(parameter.log_prior(between)), color=ORANGE, linestyle="--", zorder=3)
         axes.set_xlim(wider)
         heading(axes, dotted(name), str(parameter.prior))

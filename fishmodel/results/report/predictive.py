@@ -67,17 +67,19 @@ def _histogram(axes: Axes, response: Response, drawn: Floats) -> None:
     _stretch(axes, y, discrete)
     shown = y[y > 0] if response.family.name == "tweedie" and y.max() > 0 else y
     scale = axes.xaxis.get_transform()
-    edges = scale.inverted().transform(np.linspace(*scale.transform(np.array([shown.min(), shown.max()])), BINS + 1))
+    ends = np.array([shown.min(), shown.max()]) + np.array([-0.5, 0.5]) * (np.ptp(shown) == 0 and not discrete)
+    first, last = scale.transform(ends)
+    edges = scale.inverted().transform(np.linspace(first, last, BINS + 1))
     if discrete:
         edges = np.unique(np.r_[np.round(edges), y.max() + 1]) - 0.5
     else:
-        edges[0], edges[-1] = shown.min(), np.nextafter(shown.max(), np.inf)
+        edges[[0, -1]] = ends
     low, middle, high = np.quantile([np.histogram(each, edges)[0] for each in drawn], LIMITS, axis=0)
     axes.stairs(high, edges, baseline=low, fill=True, color=BLUE, alpha=0.22, linewidth=0)
     axes.stairs(middle, edges, baseline=None, color=BLUE, linewidth=1.2)
     centres = scale.inverted().transform(scale.transform(edges[:-1]) / 2 + scale.transform(edges[1:]) / 2)
     axes.plot(centres, np.histogram(y, edges)[0], "ko", markersize=3, clip_on=False)
-    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, None), ylabel="rows")
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, None), ylabel="rows in each bin")
     axes.set_xlabel(
         short(label(response.observed.spec.formula.left) + ", without zeros" * (shown is not y), letters(axes))
     )
@@ -119,7 +121,8 @@ def _calibration(axes: Axes, fit: Fit, response: Response, drawn: Floats) -> Non
 
 
 def _table(drawn: dict[Response, Floats]) -> Listing:
-    rows, flagged = [], set()
+    rows: list[list[str]] = []
+    flagged = set()
     for response, values in drawn.items():
         for name, statistic in statistics(response).items():
             seen, again = float(statistic(response.observed.y)), statistic(values)

@@ -81,7 +81,8 @@ def _map(sites: Sites, residuals: Floats, axes: Axes) -> None:
     across = np.sqrt(np.clip(len(residuals) / 4, 30, 600) / sites.shape)
     left, right, bottom, top = sites.corners.T.ravel()
     cells = axes.hexbin(
-        *sites.points.T,
+        sites.points[:, 0],
+        sites.points[:, 1],
         C=residuals,
         reduce_C_function=lambda values: np.sum(values) / np.sqrt(len(values)),
         gridsize=(max(round(across), 2), max(round(across * sites.shape / np.sqrt(3)), 2)),

@@ -21,7 +21,7 @@ NUDGE = 1.01
 POWERS = (2.0, 1.25)  # the first that can be reached by reweighting is plotted
 WORST_K = 0.7
 FEWEST_DRAWS = 100
-MOST_SCORED = 200
+FEWEST_LISTED, MOST_SCORED = 8, 200
 
 
 def log_priors(fit: Fit) -> dict[str, Floats]:
@@ -38,7 +38,7 @@ def weights(log_prior: Floats, power: float) -> Floats:
 
 
 def sensitivities(values: Floats, log_prior: Floats) -> Floats:
-    """Of (parameters, draws): the cumulative Jensen-Shannon distance that the posterior moves, per log2 of the power."""
+    """Of (parameters, draws): the cumulative Jensen-Shannon distance that each moves, per log2 of the power."""
     lower, upper = (weights(log_prior, power)[None] for power in (1 / NUDGE, NUDGE))
     return np.array([arviz.load().power_scale_sense(each[None], lower, upper, 1 / NUDGE, NUDGE) for each in values])
 
@@ -66,7 +66,7 @@ def _plot(names: list[str], scaled: Floats, log_prior: Floats, power: float, res
     name_rows(axes, names, 40)
     axes.set_xlabel("distance from the fitted mean, in posterior sds")
     add_legend(page, {name: {"color": colour, "marker": "o", "markersize": 4} for name, (_, colour) in entries.items()})
-    caption = "Means and 95% intervals with all the priors raised to a power. Where the three agree, the power matters little."
+    caption = "Means and 95% intervals with all the priors raised to a power."
     return Plot("sensitivity", "The posterior under weaker and stronger priors", caption + rest, page)
 
 
@@ -94,7 +94,8 @@ def sensitivity(fit: Fit, most: int) -> Iterator[Item]:
     likely = np.argsort(-np.abs(scaled @ total), kind="stable")[:MOST_SCORED]
     scores = dict(zip(likely.tolist(), sensitivities(values[likely], total), strict=True))
     ranked = sorted(scores, key=lambda place: -scores[place])
-    chosen, names, rows = ranked[:most], list(drawn), []
+    count = max(sum(score >= THRESHOLD for score in scores.values()), FEWEST_LISTED)
+    chosen, names, rows = ranked[: min(count, most)], list(drawn), []
     for place in chosen:
         pulls = parts @ scaled[place] / len(total)
         source = list(logs)[np.abs(pulls).argmax()]
@@ -114,8 +115,8 @@ def sensitivity(fit: Fit, most: int) -> Iterator[Item]:
     rest = left_out(len(chosen), len(names), "parameters", "the most sensitive")
     yield Listing(
         "Prior sensitivity by power-scaling",
-        f"A sensitivity of {THRESHOLD} or more is marked. The pull is how fast the mean moves, in posterior sds, as the "
-        "power grows. The width is that of the 90% interval, as a share of the prior's. Where a parameter is sensitive, "
+        f"A sensitivity of {THRESHOLD} or more is marked. The pull is how fast the mean moves, in posterior sds, as "
+        "the power grows. The width is that of the 90% interval, as a share of the prior's. For a sensitive parameter, "
         "a width near 100% means that the data say little, and a small one that they disagree with a prior." + rest,
         ["Parameter", "Prior that pulls most", "Sensitivity", "Pull", "Width"],
         rows,

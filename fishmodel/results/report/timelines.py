@@ -38,8 +38,8 @@ def _as_recorded(model: Model, response: Response, time: Expr) -> Expr:
     """`year` for `t = year - 1985`: the one column that a time is an increasing function of."""
     table, names = response.observed.table, sources(model, time)
     if len(names) == 1 and not table.is_text(column := Column(names.pop())):
-        ranks = (np.unique(table.numbers(each), return_inverse=True)[1] for each in (time, column))
-        return column if np.array_equal(*ranks) else time
+        ranks = [np.unique(table.numbers(each), return_inverse=True)[1] for each in (time, column)]
+        return column if np.array_equal(ranks[0], ranks[1]) else time
     return time
 
 

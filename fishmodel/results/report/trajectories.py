@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
 
-from fishmodel.arrays import Floats, Ints
+from fishmodel.arrays import Floats
 from fishmodel.dsl.spec import FieldTerm, GroupTerm, ProcessTerm
-from fishmodel.dsl.syntax import Column, Expr, label
+from fishmodel.dsl.syntax import Call, Column, Expr, label, walk
+from fishmodel.errors import InputError
 from fishmodel.model import Response
 from fishmodel.results.fit import Fit
 from fishmodel.results.prediction import predict
@@ -26,6 +28,8 @@ from fishmodel.sparse import indicators
 MOST_DRAWS = 1000
 MOST_TIMES = 400  # in one panel; more are averaged in runs
 QUANTILES = ["q2.5", "q50", "q97.5"]
+
+Band = tuple[Floats, Floats]  # times, and (3, times) quantiles
 
 
 @dataclass(frozen=True)
@@ -59,27 +63,43 @@ def _variables(response: Response) -> Iterator[Expr]:
 
 def _can_fill_gaps(fit: Fit, response: Response, series: Series) -> bool:
     """Whether a group and a time are all that a prediction needs."""
-    model, table = fit.model, response.observed.table
-    if not isinstance(series.time, Column) or sources(model, series.time) != {series.time.name}:
+    model, spec, derived = fit.model, response.observed.spec, dict(fit.model.spec.data.derive)
+    if not isinstance(series.time, Column) or series.time.name in {
+        *derived,
+        *sources(model, *filter(None, [spec.rows])),
+    }:
         return False
-    if len(np.unique(series.times)) > MOST_TIMES or response.observed.spec.errors:
+    nodes = (node for each in (*_variables(response), *derived.values()) for node in walk(each))
+    if any(isinstance(node, Call) and node.function == "row_number" for node in nodes):
         return False
-    if any("row_number(" in str(each) for each in (*_variables(response), *dict(model.spec.data.derive).values())):
+    if spec.errors or model.space or len(np.unique(series.times)) > MOST_TIMES:
         return False
-    others = sources(model, *_variables(response)) - {series.time.name}
-    by_group = (len(np.unique(np.c_[series.codes, table.codes(Column(name))[0]], axis=0)) for name in others)
-    return not model.space and all(count == len(series.groups) for count in by_group)
+    others = (
+        response.observed.table.codes(Column(name))[0]
+        for name in sources(model, *_variables(response)) - {series.time.name}
+    )
+    return all(len(np.unique(np.c_[series.codes, codes], axis=0)) == len(series.groups) for codes in others)
+
+
+def _predicted(fit: Fit, response: Response, series: Series, rows: list[int]) -> list[Band] | None:
+    """The groups of these rows, at every time that any group has."""
+    with suppress(InputError):  # a covariate may be undefined at times that its group lacks
+        if _can_fill_gaps(fit, response, series):
+            every = np.unique(series.times)
+            table = response.observed.table.take(np.repeat(rows, len(every)))
+            table = table.assign(label(series.time), np.tile(every, len(rows)))
+            linear = predict(fit, table, scale="link", response=response.name, draws=MOST_DRAWS)[QUANTILES]
+            return [(every, each) for each in np.split(response.link.inverse(linear.to_numpy().T), len(rows), axis=1)]
+    return None
 
 
 def tracks(fit: Fit, response: Response, series: Series, wanted: list[str]) -> dict[str, Track]:
     """Rows that share a group and a time are averaged, and so are their fitted values."""
-    observed, found = response.observed, {}
-    members: dict[str, Ints] = {
-        name: np.flatnonzero(series.codes == code) for code, name in enumerate(series.groups) if name in wanted
-    }
+    members = {name: np.flatnonzero(series.codes == code) for code, name in enumerate(series.groups) if name in wanted}
     if not members:
         return {}
-    rows, cells, times = np.concatenate(list(members.values())), [], []
+    times: list[Floats] = []
+    observed, rows, cells = response.observed, np.concatenate(list(members.values())), []
     for own in members.values():
         distinct, cell = np.unique(series.times[own], return_inverse=True)
         cell = cell * min(len(distinct), MOST_TIMES) // len(distinct)
@@ -88,24 +108,21 @@ def tracks(fit: Fit, response: Response, series: Series, wanted: list[str]) -> d
     ends = np.cumsum([len(each) for each in times])
     summing = indicators(np.concatenate(cells), ends[-1]).T
     trials = observed.sizes[rows] if observed.spec.family.trials else np.ones(len(rows))
-    totals = np.maximum(summing @ trials, 1)
+    totals = np.where((counted := summing @ trials) > 0, counted, np.nan)
     values = np.split(summing @ observed.y[rows] / totals, ends[:-1])
-    if _can_fill_gaps(fit, response, series):
-        every = np.unique(series.times)
-        table = observed.table.take(np.repeat([own[0] for own in members.values()], len(every)))
-        table = table.assign(label(series.time), np.tile(every, len(members)))
-        linear = predict(fit, table, scale="link", response=response.name, draws=MOST_DRAWS)[QUANTILES].to_numpy().T
-        grids, bands = [every] * len(members), np.split(response.link.inverse(linear), len(members), axis=1)
-    else:
+    if (bands := _predicted(fit, response, series, [int(own[0]) for own in members.values()])) is None:
         means = [
             summing @ (response.link.inverse(fit.model.predictor(response, *some)[:, rows]) * trials).T
             for some in fit.draws.chunks(len(response), MOST_DRAWS)
         ]
         summary = describe(np.hstack(means).T / totals)
-        grids, bands = times, np.split(np.array([summary[name] for name in QUANTILES]), ends[:-1], axis=1)
-    for place, (name, own) in enumerate(members.items()):
-        found[name] = Track(grids[place], bands[place], (times[place], values[place]), len(own) > len(times[place]))
-    return found
+        bands = list(
+            zip(times, np.split(np.array([summary[name] for name in QUANTILES]), ends[:-1], axis=1), strict=True)
+        )
+    return {
+        name: Track(*bands[place], (times[place], values[place]), len(own) > len(times[place]))
+        for place, (name, own) in enumerate(members.items())
+    }
 
 
 def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
@@ -121,10 +138,9 @@ def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
     for place, (axes, name) in enumerate(zip(panels, names, strict=True)):
         for own, colour in zip(drawn, cycle(COLOURS)):
             if track := own.get(name):
-                band(axes, track.times, *track.quantiles, colour)
-                axes.plot(
-                    *track.observed, "o", color=colour, markersize=3.2 if across < 3 else 2.6, mec="white", mew=0.3
-                )
+                low, middle, high = track.quantiles
+                band(axes, track.times, low, middle, high, colour)
+                axes.plot(*track.observed, "o", color=colour, markersize=5 if across < 3 else 3, mec="white", mew=0.3)
         heading(axes, name or first.name)
         whole_ticks(axes, times)
         axes.update_datalim([(times.min(), 0), (times.max(), 0)], updatey=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from markupsafe import Markup
 
@@ -76,10 +77,17 @@ def _normal(sd: Markup) -> Markup:
 class Typesetter:
     model: Model
 
+    @cached_property
+    def tags(self) -> dict[str, str]:
+        """With several responses, the superscript that says whose a symbol is: the shortest that tells them apart."""
+        names = [response.name for response in self.model.responses]
+        choices = ([name[0].upper() for name in names], [name.split("_")[-1][:3] for name in names], names)
+        tags = next(each for each in choices if len(set(each) - {""}) == len(names))
+        return dict(zip(names, tags, strict=True)) if len(names) > 1 else {}
+
     def symbol(self, kind: str, response: str = "", *below: str) -> Markup:
-        """With several responses, a superscript says whose it is."""
         parts = [ZERO if part == "Intercept" else word(part) for part in below if part]
-        above = word(response) if response and len(self.model.responses) > 1 else None
+        above = fenced(word(self.tags[response])) if response in self.tags else None
         return scripted(letter(LETTERS[kind]), listed(parts) if parts else None, above)
 
     def parameter(self, name: Name) -> Markup:
