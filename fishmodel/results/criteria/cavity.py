@@ -54,7 +54,7 @@ def _factorised(marginal: Marginal, theta: Theta) -> Iterator[tuple[Theta, Float
     held, first = [], 0
     for draw in range(count(theta)):
         conditional = marginal.conditional(select(theta, slice(draw, draw + 1)), normalised=False)
-        lower, pivots, order = conditional.cholesky._parts()
+        lower, pivots, order = conditional.cholesky.parts()
         held.append((conditional.mode[0], lower.data, pivots))
         widest = np.diff(lower.indptr).max()
         if len(held) * max(lower.nnz, 4 * widest**2) >= FACTOR_CELLS or draw + 1 == count(theta):

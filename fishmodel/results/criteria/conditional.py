@@ -7,12 +7,14 @@ integrated out and only the parameters reweighted; and where even that fails, th
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from fishmodel.arrays import Bools, Floats
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
+from fishmodel.numerics.marginal import Marginal
 from fishmodel.results.criteria.cavity import cavities
 from fishmodel.results.criteria.evidence import Evidence
 from fishmodel.results.criteria.observed import Observed, Outcome
@@ -53,12 +55,16 @@ class Conditional:
         if self.high_k:
             # Where many have a high k, the rest with uneven weights passed by luck, and their scores are too kind.
             widely = model.gaussian or self.high_k > LUCKY * self._uneven.sum()
-            size = int(np.clip(CAVITY_WORK // max(len(evidence.marginal.pattern), 1), *CAVITY_DRAWS))
+            size = int(np.clip(CAVITY_WORK // max(len(self._marginal.pattern), 1), *CAVITY_DRAWS))
             spread = np.unique(np.arange(size) * len(draws) // size)
             self._integrate(self.doubtful | (self._uneven & widely), select(draws.theta, spread), reweight=True)
         if self.doubtful.sum() <= MAX_REFITS:
             for place in np.flatnonzero(self.doubtful):
                 self._refit(np.arange(len(observed)) == place)
+
+    @cached_property
+    def _marginal(self) -> Marginal:
+        return Marginal(self._observed.model)
 
     def _reweight(self, outcome: Outcome, block: slice, theta: Theta, latent: Floats) -> None:
         together, parts = np.zeros((count(theta), block.stop - block.start)), []
@@ -83,7 +89,7 @@ class Conditional:
 
     def _integrate(self, chosen: Bools, theta: Theta, reweight: bool) -> None:
         """Without `reweight`, the draws already leave the chosen observation out."""
-        found = cavities(self._evidence.marginal, theta, self._observed.by_response(chosen))
+        found = cavities(self._marginal, theta, self._observed.by_response(chosen))
         places = [self._observed.places[cavity.view.response][cavity.view.rows] for cavity in found]
         together, column = np.zeros((count(theta), chosen.sum())), chosen.cumsum() - 1
         for cavity, own in zip(found, places, strict=True):
@@ -98,7 +104,7 @@ class Conditional:
 
     def _refit(self, chosen: Bools) -> None:
         reduced = self._evidence.without(self._observed.by_response(chosen))
-        if reduced and reduced.marginal.coordinates.free == self._evidence.marginal.coordinates.free:
+        if reduced and reduced.marginal.model.free == self._observed.model.free:
             self._integrate(chosen, reduced.draws(CAVITY_DRAWS[0]), reweight=False)
             ratio = self._evidence.whole.estimate.plus(reduced.estimate, -1)
             self.loo[chosen] = ratio.value

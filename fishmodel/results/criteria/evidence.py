@@ -10,20 +10,20 @@ import numpy as np
 from scipy import special as sf
 
 from fishmodel.arrays import Floats, Ints
-from fishmodel.model import Response
+from fishmodel.model import Model, Response
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
 from fishmodel.numerics.importance import Mixture, Sampler, Weighted
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.numerics.mode import find_mode
 from fishmodel.results.criteria.reduced import without
-from fishmodel.results.criteria.weights import Weights
 from fishmodel.results.fit import Fit
 
 WANTED_ERROR = 0.04
 MAX_ERROR = 0.2  # past this, too few points are effective for the error itself to be believed
 MOST_POINTS = 16_384
 PROPOSAL_DRAWS = 2000
+ROUGH_MODE = 1e-4  # the squared distance to the latent mode, in sds, that is near enough for sampling
 FAR = 0.02  # a proposal that leaves less than this share of its points effective is in the wrong place
 ROUND, PAIRS = 128, 8  # a correction's points in each round, and pairs of latent vectors at each point
 
@@ -79,23 +79,25 @@ class Integral:
             batches = self.marginal.batches(self.draws(ROUND))
             rounds += [sf.logsumexp(self._log_ratios(some), axis=1) - np.log(2 * PAIRS) for _, some in batches]
             logs = np.concatenate(rounds)
-            found = Estimate(*Weighted(np.zeros((len(logs), 0)), logs).log_evidence)
+            found = Estimate(*(ratios := Weighted(np.zeros((len(logs), 0)), logs)).log_evidence)
             if found.error <= WANTED_ERROR or found.error > 2 * MAX_ERROR:
                 break
-        heavy = Weights.of(logs[:, None]).doubtful[0]
-        return self.estimate.plus(Estimate(found.value, np.inf if heavy else found.error))
+        return self.estimate.plus(
+            Estimate(found.value, np.inf if found.error > WANTED_ERROR and ratios.heavy else found.error)
+        )
 
 
-def _integrate(marginal: Marginal, theta: Theta, rng: np.random.Generator) -> Integral:
+def _integrate(model: Model, theta: Theta, rng: np.random.Generator) -> Integral:
     """The first proposal is fitted to the draws `theta`, or if the posterior is far from them, put at its mode."""
-    coordinates = marginal.coordinates
+    coordinates = (marginal := Marginal(model)).coordinates
     points = coordinates.unconstrain(select(theta, slice(None, None, max(1, count(theta) // PROPOSAL_DRAWS))))
     if not coordinates.free:
         return Integral(marginal, Weighted(points[:1], marginal.log_posterior(points[:1])), rng)
     size = 2 ** int(np.ceil(np.log2(max(24 * points.shape[1], 8 * marginal.batch, 128))))
+    marginal.tolerance = ROUGH_MODE
     sampler = Sampler(marginal.log_posterior, Mixture.fit(points, np.full(len(points), 1 / len(points)), rng), rng)
     if not (sample := sampler.extend(size)).effective_size >= FAR * size:
-        mode = find_mode(marginal.log_posterior, np.median(points, axis=0), coordinates.units)
+        mode = find_mode(Marginal(model).log_posterior, np.median(points, axis=0), coordinates.units)
         sampler = Sampler(marginal.log_posterior, Mixture.around(mode), rng)
         sample = sampler.extend(size)
     while sample.log_evidence[1] > WANTED_ERROR and len(sample.points) < MOST_POINTS:
@@ -112,15 +114,11 @@ class Evidence:
         return np.random.default_rng([self.seed, *purpose])
 
     @cached_property
-    def marginal(self) -> Marginal:
-        return Marginal(self.fit.model)
-
-    @cached_property
     def whole(self) -> Integral:
-        return _integrate(self.marginal, self.fit.draws.theta, self.stream(1))
+        return _integrate(self.fit.model, self.fit.draws.theta, self.stream(1))
 
     def without(self, dropped: Mapping[Response, Ints]) -> Integral | None:
         """None if the other observations leave the posterior improper."""
         reduced = without(self.fit.model, dropped)
         first = (int(rows[0]) + 1 if len(rows) else 0 for rows in dropped.values())
-        return _integrate(Marginal(reduced), self.fit.draws.theta, self.stream(2, *first)) if reduced else None
+        return _integrate(reduced, self.fit.draws.theta, self.stream(2, *first)) if reduced else None

@@ -14,7 +14,7 @@ from fishmodel.arrays import Floats
 from fishmodel.model import Response
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import select
-from fishmodel.numerics.marginal import slopes
+from fishmodel.numerics.rows import slopes
 from fishmodel.results.criteria.pointwise import Pointwise
 from fishmodel.results.criteria.weights import Weights
 

@@ -129,7 +129,7 @@ def score(fit: Fit, observed: Observed, jacobian: Floats, groups: Groups | None,
     gap, penalty = 2 * np.sum(found.waic - found.loo), 2 * np.sum(found.mean - found.loo)
     if flattered := bool(gap > max(WAIC_GAP[0], WAIC_GAP[1] * penalty)):
         notes.append(
-            f"dic and waic (*) flatter it, because it bends to single observations: waic is {gap:,.0f} below -2 elpd_loo."
+            f"dic and waic (*) flatter it, as it bends to single observations: waic is {gap:,.0f} below -2 elpd_loo."
         )
     deviance, p_dic = -2 * np.sum(found.mean + jacobian), 2 * np.sum(found.plug_in - found.mean)
     return Scores(deviance, p_dic, pointwise, log_evidence, cpo, flattered, notes)
