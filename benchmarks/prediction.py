@@ -1,4 +1,4 @@
-"""Predictions, indices and simulations, from fits with 4,000 draws."""
+"""Predictions, indices and simulations."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 import fishmodel
 from benchmarks.harness import LANDINGS, SHARED, SPECS, Figure, cli, timed
+from fishmodel.results.prediction.request import DRAWS
 
 COD = SHARED / "data/cod"
 TWEEDIE = f"""
@@ -21,15 +22,17 @@ responses:
   density:
     formula: density ~ 0 + factor(year) + matern(X, Y) + matern(X, Y, time=year, range=matern)
     family: tweedie
-priors: {{range: fixed(15.9), sd.matern: fixed(2.64), sd.matern_year: fixed(1.63), phi: fixed(11.7), power: fixed(1.51)}}
-"""  # the hyperparameters are fixed only to shorten the fit, which is not what is timed
+"""
 
-fit = partial(fishmodel.fit, backend="laplace", draws=4000, seed=1)
+
+def _fit(spec: Path, folder: Path, *options: object) -> Path:
+    """In another process, since a command's peak memory starts from that of this one."""
+    cli("fit", spec, "--backend", "laplace", "--seed", 1, "-o", folder, *options, allowed=(0, 3))
+    return folder
 
 
 def _maps(scratch: Path, rng: np.random.Generator) -> Iterator[Figure]:
-    folder, grid = scratch / "m08", scratch / "grid.csv"
-    fit(SPECS / "scabbardfish/m08.yaml", output=folder)
+    folder, grid = _fit(SPECS / "scabbardfish/m08.yaml", scratch / "m08", "--draws", 4000), scratch / "grid.csv"
     hauls = pd.read_csv(SPECS / "scabbardfish/hauls.csv")
     for size in 1_000, 100_000, 1_000_000:
         cells = hauls[["lon", "lat", "tonnage"]].sample(size, replace=True, random_state=rng)
@@ -42,9 +45,11 @@ def _maps(scratch: Path, rng: np.random.Generator) -> Iterator[Figure]:
 
 
 def _indices(scratch: Path) -> Iterator[Figure]:
-    cod, grid = fit(fishmodel.parse_spec(TWEEDIE), output=scratch / "cod"), COD / "qcs_grid.csv"
+    (scratch / "cod.yaml").write_text(TWEEDIE)
+    cod, grid = fishmodel.load(_fit(scratch / "cod.yaml", scratch / "cod")), COD / "qcs_grid.csv"
+    draws = len(cod.draws.spaced(DRAWS))
     _, seconds = timed(lambda: fishmodel.index(cod, grid, time="year", area=4))
-    yield Figure("`index`, cod, 7,314 cells in 9 years, from Python", seconds, "CPU s")
+    yield Figure(f"`index`, cod, 7,314 cells in 9 years, {draws:,} draws, from Python", seconds, "CPU s")
     arguments = "--grid", grid, "--time", "year", "--area", 4, "-o", scratch / "index.csv"
     used = cli("index", cod.folder, *arguments, allowed=(0, 3))
     yield Figure("The same, whole command with its plot", used.cpu, "CPU s")
@@ -54,7 +59,7 @@ def _series(scratch: Path) -> Iterator[Figure]:
     future = pd.read_csv(LANDINGS)[["country"]].drop_duplicates()
     future = future.merge(pd.DataFrame({"year": range(2019, 2069)}), how="cross")
     for name in "m2", "m3":
-        sardine = fit(SPECS / f"sardine/{name}.yaml", LANDINGS)
+        sardine = fishmodel.load(_fit(SPECS / f"sardine/{name}.yaml", scratch / name, "--data", LANDINGS))
         found, seconds = timed(partial(fishmodel.predict, sardine, future, noise=True))
         yield Figure(f"`predict`, sardine {name.upper()}, {len(found):,} forecasts, from Python", seconds, "CPU s")
     used = cli("simulate", SPECS / "sardine/m3.yaml", "--replicates", 100, "-o", scratch / "simulated.csv")
@@ -62,6 +67,6 @@ def _series(scratch: Path) -> Iterator[Figure]:
 
 
 def run(scratch: Path) -> Iterator[Figure]:
+    yield from _maps(scratch, np.random.default_rng(1))
     yield from _indices(scratch)
     yield from _series(scratch)
-    yield from _maps(scratch, np.random.default_rng(1))

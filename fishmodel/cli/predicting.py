@@ -47,7 +47,7 @@ SCENARIO = together(
     click.option("--set", multiple=True, metavar="COLUMN=VALUE", callback=_pairs, help="Fix a column in every row."),
     click.option("--exclude", multiple=True, metavar="TERM", help="Leave a term out, such as vessel."),
     click.option("--response", multiple=True, metavar="NAME", help="Only this response, or this part of a delta one."),
-    click.option("--draws", type=click.IntRange(2), help="Use at most this many of the fit's draws."),
+    click.option("--draws", type=click.IntRange(2), help="Use at most this many of the fit's draws.  [default: 4000]"),
     SEED,
     click.option("--separator", metavar="MARK", help="The mark between the table's cells, if it is unclear."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, if it is unclear."),

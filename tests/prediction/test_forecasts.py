@@ -113,10 +113,11 @@ def test_intervals_cover_gaps_forecasts_and_new_groups(spec, formula, options):
         {"phi": 6, "sd.rw1": 0.2} if "family" in options else {"rho": 0.7, "sigma": 0.3}
     )
     model = spec(formula, **options)
-    table = simulate(model, design, values=values | ({"sd.ar1": 0.4} if "ar1" in formula else {}))
-    cases = {"forecast": table.t >= 9, "gap": table.t.isin([3, 4]), "new group": table.g >= 100}
-    fit = fishmodel.fit(model, table[~np.any(list(cases.values()), axis=0)], backend="laplace", seed=1, draws=1000)
-    found = predict(fit, table, noise=True)
-    covered = found.y.between(found["q2.5"], found["q97.5"])
-    for rows in cases.values():
-        assert 0.91 < covered[rows].mean() < 0.985
+    values |= {"sd.ar1": 0.4} if "ar1" in formula else {}
+    cases, shares = [design.t >= 9, design.t.isin([3, 4]), design.g >= 100], []
+    for seed in range(1, 5):  # one table's coverage has an sd of 0.02
+        table = simulate(model, design, values=values, seed=seed)
+        fit = fishmodel.fit(model, table[~np.any(cases, axis=0)], backend="laplace", seed=1, draws=400)
+        found = predict(fit, table, noise=True)
+        shares.append([found.y.between(found["q2.5"], found["q97.5"])[rows].mean() for rows in cases])
+    np.testing.assert_allclose(np.mean(shares, axis=0), 0.95, atol=0.025)

@@ -11,6 +11,7 @@ import fishmodel
 from fishmodel import InputError, predict
 from fishmodel.cli import command_line
 from fishmodel.errors import Problem
+from fishmodel.results.prediction.request import DRAWS
 
 STATISTICS = ["mean", "sd", "q2.5", "q50", "q97.5"]
 RICH = (
@@ -22,7 +23,7 @@ MESH = "space: {crs: none, mesh: {max_edge: [35, 150], cutoff: 20, offset: [10, 
 
 
 def column(fit, name):
-    return fit.posterior()["posterior"][name].values.ravel()
+    return fit.posterior()["posterior"][name].values.ravel()[fit.draws.spaced(DRAWS)]
 
 
 @pytest.fixture(scope="module")
@@ -247,3 +248,10 @@ def test_a_failed_verdict_is_never_silent(simple, tmp_path):
         predict(failed)
     done = CliRunner().invoke(command_line, ["predict", str(failed.save(tmp_path / "fit").folder)])
     assert (done.exit_code, done.stderr.count("chains differ")) == (3, 1)
+
+
+def test_a_mean_that_rests_on_a_few_draws_is_pointed_out(fitted, hauls):
+    fit = fitted(hauls, "log(y) ~ (1 | g)", priors="sd: fixed(4)")
+    assert (
+        "very large draws (the data frame, row 2)" in predict(fit, pd.DataFrame({"g": ["a", "new"]})).attrs["notes"][1]
+    )

@@ -82,7 +82,7 @@ def index(
     if output is not None:
         axes = (str(field.term.x), str(field.term.y)) if field else None
         frame.attrs["files"] = _save(frame, Path(output), fit, grid, target.name if plot else None, axes)
-    return request.annotated(frame, fit, outcome.notes)
+    return request.annotated(frame, fit, outcome.notes + outcome.doubts(np.array(results)))
 
 
 def _sums(outcome: Outcome, weights: Floats, times: Ints, draws: int) -> Floats:

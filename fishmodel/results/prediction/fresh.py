@@ -103,8 +103,10 @@ class Extension:
                 step = middle if lower < (middle := round((lower + upper) / 2)) < upper else target
             elif lower is not None:
                 step = math.floor(lower) + stride
-            else:
-                step = 0 if upper is None or chain.start is not None else math.ceil(upper) - stride
+            elif upper is not None:
+                step = math.ceil(upper) - stride if chain.start is None else 0
+            else:  # a new series sets out from the last fitted time, near which most forecasts are
+                step, stride = self._last, 1
             reached = key if step == target and step % 1 else Key(key.group, origin + unit * step)
             known[reached] = self._bridged(reached, {end: known[end] for end in ends if end})
             ends[step > target], stride = reached, 2 * stride
@@ -118,6 +120,10 @@ class Extension:
         gaps = chain.gaps[chain.previous >= 0]
         unit = float(np.median(gaps) if len(gaps) else 1) / OU_DIVISIONS if chain.kind == "ou" else chain.step
         return chain.keys[0].time if chain.start is None else chain.start, unit
+
+    @cached_property
+    def _last(self) -> int:
+        return math.ceil(max(map(self._position, self.block.outer.keys)))
 
     def _position(self, key: Key) -> float:
         position = (key.time - self._lattice[0]) / self._lattice[1]

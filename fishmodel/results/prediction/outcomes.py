@@ -116,7 +116,7 @@ class Outcome:
     ) -> None:
         """`exclude` holds (response, term) pairs."""
         self._table, self._link, self._noise, self._step = table, link, noise, max(1, CHUNK_CELLS // len(sample))
-        last = target.parts[-1]
+        last, self._size = target.parts[-1], len(sample)
         observed, self._name = last.observed, target.name
         # Seven digits are plenty, unless the response varies only in its last ones.
         dtype = np.float64 if abs(observed.centre) > 100 * observed.scale else np.float32
@@ -165,6 +165,14 @@ class Outcome:
         for part in others:
             values *= method(part, rows)
         return self._inverse.apply(values, rows)
+
+    def doubts(self, summary: Floats, rows: Ints | None = None) -> list[str]:
+        """Of a (statistics, rows) summary: where the mean's Monte Carlo error is over a tenth of a positive mean."""
+        mean, sd, lowest = summary[:3]
+        if self._link or not (loose := (lowest > 0) & ~(sd < 0.1 * np.sqrt(self._size) * mean)).any():
+            return []
+        place = f"at {loose.sum()} of the times" if rows is None else self._table.where(rows[loose])
+        return [f"the mean and sd of {self._name} rest on a few very large draws ({place}); use the quantiles"]
 
     def check(self, means: Floats, rows: Ints) -> None:
         """A new observation may have no mean and still have quantiles."""

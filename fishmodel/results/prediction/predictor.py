@@ -41,7 +41,7 @@ class Sample:
 
     @classmethod
     def of(cls, model: Model, draws: Draws, seed: int, most: int | None = None) -> Sample:
-        chosen = draws.spaced(most) if most else slice(None)
+        chosen = draws.spaced(most) if most and most < len(draws.kept) else slice(None)
         places = draws.kept[chosen]
         return cls(model, select(draws.theta, places), draws.coefficients[places], draws.effects[chosen], seed)
 

@@ -22,6 +22,7 @@ from fishmodel.tables import Source, Table, load_new
 from fishmodel.tables.spelling import matches
 
 Names = str | Iterable[str] | None
+DRAWS = 4000
 
 
 def _listed(names: Names) -> list[str]:
@@ -36,7 +37,7 @@ def whole_number(value: object, name: str, least: int) -> int:
 
 def sample_of(fit: Fit, seed: int | None, most: int | None) -> Sample:
     seed = whole_number((fit.model.spec.fit.seed or 0) if seed is None else seed, "the seed", 0)
-    return Sample.of(fit.model, fit.draws, seed, None if most is None else whole_number(most, "draws", 2))
+    return Sample.of(fit.model, fit.draws, seed, whole_number(DRAWS if most is None else most, "draws", 2))
 
 
 def annotated(frame: pd.DataFrame, fit: Fit | None, notes: Iterable[str] = ()) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def predict(
         if len(rows):
             outcome = Outcome(sample, target, table.take(rows), dropped, scale == "link", noise)
             summaries.append(_summarise(outcome, len(rows)))
-            notes += outcome.notes
+            notes += outcome.notes + outcome.doubts(summaries[-1], np.arange(len(rows)))
     order = np.argsort(rows := np.concatenate(places), kind="stable")
     names = np.repeat(np.array([each.name for each in chosen], object), [len(each) for each in places])
     found = {"response": names[order], **dict(zip(STATISTICS, np.hstack(summaries)[:, order], strict=True))}

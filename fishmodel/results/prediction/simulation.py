@@ -147,7 +147,9 @@ def filled(table: Table, fillings: list[Filling]) -> Table:
         name = next(iter(matches(column.name, table.columns)), column.name)
         if not np.isnan(columns.setdefault(name, np.full(len(table), np.nan))[rows]).all():
             cause = f"{spec.whole or spec.name} and another response would both fill {name} in the same rows"
-            raise InputError(cause, "give each its own column, or use a delta family", spec.span)
+            raise InputError(
+                cause, "add the columns that their rows filters use, or give each its own column", spec.span
+            )
         columns[name][rows] = cells
     for name, cells in columns.items():
         is_whole = bool(np.all((cells == np.round(cells)) & (np.abs(cells) < 2**53)))
