@@ -17,7 +17,7 @@ from fishmodel.results.report.trajectories import tracks
 from fishmodel.results.report.typesetting import Typesetter
 
 
-def test_a_trajectory_is_the_groups_own_line_and_runs_through_its_gap(series_fit, ports):
+def test_a_trajectory_is_the_groups_own_line_and_runs_through_its_gap(series_fit):
     response = series_fit.model.responses[0]
     track = tracks(series_fit, response, series_of(series_fit.model, response), ["Vigo"])["Vigo"]
     tree = series_fit.posterior()["posterior"]
@@ -111,3 +111,20 @@ def test_equations(landings, term, line):
     model = as_model(fishmodel.parse_spec(f"responses:\n  y:\n    formula: y ~ {term}"), landings)
     lines = ["".join([e.left, e.relation, *e.right]) for group in Typesetter(model).equations() for e in group]
     assert line in [re.sub("<.*?>", "", each) for each in lines]
+
+
+def test_a_trajectory_leaves_out_serial_errors(fit_text, landings):
+    text = "responses:\n  y:\n    formula: y ~ year\n    errors: ar1(year | port)\npriors: {rho: fixed(0.9)}"
+    fit = fit_text(text, landings)
+    response = fit.model.responses[0]
+    track = tracks(fit, response, series_of(fit.model, response), ["Vigo"])["Vigo"]
+    lines = fit.draws.coefficients @ [np.ones(12), np.arange(2000, 2012)]
+    np.testing.assert_allclose(track.quantiles[1], np.median(lines, axis=0), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("priors", "lines"), [("coef: normal(0, 9)", 1), ("coef: flat\n  y.coef.port[Vigo]: normal(0, 9)", 6)]
+)
+def test_levels_share_a_line_of_priors_only_if_all_share_the_prior(fit_text, landings, priors, lines):
+    fit = fit_text(f"responses:\n  y:\n    formula: y ~ 0 + port\npriors:\n  {priors}", landings)
+    assert sum("port" in row[1] for row in parameters.priors(fit).rows) == lines

@@ -93,6 +93,7 @@ def test_another_file_is_left_alone(line_fit, tmp_path):
         ({"panels": 0}, "cannot have 0 panels"),
         ({"group": "prot"}, "no column prot"),
         ({"output": "."}, "is a folder"),
+        ({"output": "x" * 300}, "cannot write"),
     ],
 )
 def test_bad_arguments_write_nothing(line_fit, tmp_path, options, cause):

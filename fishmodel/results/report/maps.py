@@ -32,7 +32,7 @@ from fishmodel.spatial.projection import LATITUDE, LONGITUDE
 PIXELS = 40_000
 MOST_DRAWS = 1000
 MOST_SITES = 3000
-SPECKLE = " The sd is a little higher at the mesh's nodes than between them."
+SPECKLE = " The sd is higher at the mesh's nodes than between them."
 
 
 @dataclass(frozen=True)

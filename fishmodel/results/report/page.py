@@ -103,12 +103,15 @@ def _open(given: Fit | PathLike | Iterable[Fit | PathLike]) -> list[Fit]:
 
 def _check_target(output: Path) -> None:
     """A report goes to a new file, or in place of an earlier report."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder, and a report is one file", "give -o a name such as report.html")
-    if output.is_file() and output.stat().st_size:
-        with output.open("rb") as file:
-            if SIGNATURE not in file.read(500):
-                raise InputError(f"{output} exists and is not a report, so it is left alone", "give -o another name")
+    try:
+        if output.is_dir():
+            raise InputError(f"{output} is a folder, and a report is one file", "give -o a name such as report.html")
+        if output.is_file() and output.stat().st_size:
+            with output.open("rb") as file:
+                if SIGNATURE not in file.read(500):
+                    raise InputError(f"{output} is not a report, so it is left alone", "give -o another name")
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}", "choose another path") from None
 
 
 def _render(**values: object) -> str:

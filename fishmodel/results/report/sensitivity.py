@@ -108,8 +108,8 @@ def sensitivity(fit: Fit, most: int) -> Iterator[Item]:
     )
     if uniform := [str(each) for each in fit.model.free if each.prior.distribution == "uniform"]:
         finding += (
-            f" A power does not change a uniform prior, so this does not test those of {listing(uniform, 4)}: "
-            "to test one, refit with other bounds or another shape."
+            f" A power does not change a uniform prior, so the priors of these are untested: {listing(uniform, 4)}. "
+            "To test one, refit with other bounds or another shape."
         )
     yield Remark(finding)
     rest = left_out(len(chosen), len(names), "parameters", "the most sensitive")

@@ -72,7 +72,7 @@ def _can_fill_gaps(fit: Fit, response: Response, series: Series) -> bool:
     nodes = (node for each in (*_variables(response), *derived.values()) for node in walk(each))
     if any(isinstance(node, Call) and node.function == "row_number" for node in nodes):
         return False
-    if spec.errors or model.space or len(np.unique(series.times)) > MOST_TIMES:
+    if model.space or len(np.unique(series.times)) > MOST_TIMES:
         return False
     others = (
         response.observed.table.codes(Column(name))[0]
@@ -88,7 +88,9 @@ def _predicted(fit: Fit, response: Response, series: Series, rows: list[int]) ->
             every = np.unique(series.times)
             table = response.observed.table.take(np.repeat(rows, len(every)))
             table = table.assign(label(series.time), np.tile(every, len(rows)))
-            linear = predict(fit, table, scale="link", response=response.name, draws=MOST_DRAWS)[QUANTILES]
+            noise = [errors.name] if (errors := response.observed.spec.errors) else []
+            found = predict(fit, table, scale="link", response=response.name, exclude=noise, draws=MOST_DRAWS)
+            linear = found[QUANTILES]
             return [(every, each) for each in np.split(response.link.inverse(linear.to_numpy().T), len(rows), axis=1)]
     return None
 
@@ -149,7 +151,7 @@ def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
     if several:
         add_legend(page, {each.name: {"color": colour} for (each, _), colour in zip(alike, COLOURS, strict=False)})
     caption = "Points are observations. The line is the posterior median of their mean, and the band its 95% interval, "
-    caption += "which leaves out the noise of an observation" + ", serial errors included" * bool(
+    caption += "which leaves out the noise of an observation" + " and its serial correlation" * bool(
         first.observed.spec.errors
     )
     caption += "." + " Each panel has its own vertical scale." * (len(names) > 1)
