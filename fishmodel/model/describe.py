@@ -26,6 +26,7 @@ class Summand:
     name: str
     covariate: str = ""  # what multiplies it
     levels: bool = False
+    weighted: bool = False  # whether those levels' columns hold numbers, not just 0 and 1
     loading: Loading | None = None
     column: int = 0
 
@@ -49,7 +50,8 @@ def predictor_terms(response: Response) -> Iterator[Summand]:
             yield Summand(own[0], _covariate(own[0]))
         else:
             labels = (each.label if isinstance(each, Factor) else each.names[0].partition("[")[0] for each in variables)
-            yield Summand(":".join(labels), levels=True)
+            weighted = not all(isinstance(each, Factor) for each in variables)
+            yield Summand(":".join(labels), levels=True, weighted=weighted)
     for term in response.terms:
         if term.block.kind == "group":
             for column in term.loading.columns:

@@ -104,6 +104,7 @@ def test_a_poisson_model_of_overdispersed_counts_fails_its_check(fit_text):
             "zou[year]=exp(\u2212\u0394/rou)\u22c5zou[year\u2212\u0394]+(1\u2212exp(\u2212\u0394/rou)2)1/2\u03b5ou[year]",
         ),
         ("(1 + year + effort | port)", "\U0001d41by,port=(b0[port],byear[port],beffort[port])"),
+        ("port:effort", "\u03bc=\u03b20+(port:effort)\U0001d737port:effort"),
         ("offset((effort - 1) * 2)", "\u03bc=\u03b20+(effort\u22121)\u22c52"),
     ],
 )

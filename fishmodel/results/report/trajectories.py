@@ -112,7 +112,9 @@ def tracks(fit: Fit, response: Response, series: Series, wanted: list[str]) -> d
     trials = observed.sizes[rows] if observed.spec.family.trials else np.ones(len(rows))
     totals = np.where((counted := summing @ trials) > 0, counted, np.nan)
     values = np.split(summing @ observed.y[rows] / totals, ends[:-1])
-    if (bands := _predicted(fit, response, series, [int(own[0]) for own in members.values()])) is None:
+    bands = _predicted(fit, response, series, [int(own[0]) for own in members.values()])
+    as_observed = bands is None
+    if bands is None:
         means = [
             summing @ (response.link.inverse(fit.model.predictor(response, *some)[:, rows]) * trials).T
             for some in fit.draws.chunks(len(response), MOST_DRAWS)
@@ -122,7 +124,7 @@ def tracks(fit: Fit, response: Response, series: Series, wanted: list[str]) -> d
             zip(times, np.split(np.array([summary[name] for name in QUANTILES]), ends[:-1], axis=1), strict=True)
         )
     return {
-        name: Track(*bands[place], (times[place], values[place]), len(own) > len(times[place]))
+        name: Track(*bands[place], (times[place], values[place]), as_observed or len(own) > len(times[place]))
         for place, (name, own) in enumerate(members.items())
     }
 
@@ -156,7 +158,7 @@ def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
     )
     caption += "." + " Each panel has its own vertical scale." * (len(names) > 1)
     if any(track.averaged for own in drawn for track in own.values()):
-        caption += " Rows at one time are averaged, each with its own covariates, so this is not a standardised index."
+        caption += " Rows keep their own covariates, and those at one time are averaged: this is no standardised index."
     caption += left_out(len(names), len(counts), "groups", "the most often observed")
     by = ":".join(map(label, series.by))
     title = f"Fitted trajectories by {by}" if by else f"Fitted mean by {label(series.time)}"

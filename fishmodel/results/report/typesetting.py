@@ -56,7 +56,7 @@ VARIANCES = {
     "tweedie": "variance \u03d5\u03bc\u1d56",
     "lognormal": "\u03bc is the mean, and \u03c3 the sd of the log",
 }
-FOLLOWS, ZERO = "\u223c", number(0)
+FOLLOWS, BOLD_BETA, ZERO = "\u223c", "\U0001d737", number(0)
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,10 @@ class Typesetter:
         tags = next(each for each in choices if len(set(each) - {""}) == len(names))
         return dict(zip(names, tags, strict=True)) if len(names) > 1 else {}
 
-    def symbol(self, kind: str, response: str = "", *below: str) -> Markup:
+    def symbol(self, kind: str, response: str = "", *below: str, vector: bool = False) -> Markup:
         parts = [ZERO if part == "Intercept" else word(part) for part in below if part]
         above = fenced(word(self.tags[response])) if response in self.tags else None
-        return scripted(letter(LETTERS[kind]), listed(parts) if parts else None, above)
+        return scripted(letter(BOLD_BETA if vector else LETTERS[kind]), listed(parts) if parts else None, above)
 
     def parameter(self, name: Name) -> Markup:
         named = len(name) > 1 and name[1] in LETTERS and any(each.name == name[0] for each in self.model.responses)
@@ -115,6 +115,8 @@ class Typesetter:
     def _summand(self, response: Response, summand: Summand) -> Markup:
         if summand.loading:
             effect = self._effect(summand.loading, summand.column)
+        elif summand.weighted:
+            effect = row(fenced(word(summand.name)), self.symbol("coef", response.name, summand.name, vector=True))
         elif summand.levels:
             effect = row(self.symbol("coef", response.name), fenced(word(summand.name), "[]"))
         else:
