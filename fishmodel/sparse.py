@@ -142,8 +142,6 @@ class Cholesky:
         """L, D's diagonal and the permutation, of the block-diagonal matrix of all the draws."""
         return self._lower, self._pivots, self._order
 
-    _parts = parts
-
     def _unpermute(self, values: Floats) -> Floats:
         placed = np.empty(values.shape)
         placed[self._order] = values

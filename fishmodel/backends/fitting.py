@@ -28,10 +28,14 @@ REFINEMENTS = 2
 
 
 def _ranges(run: Run) -> tuple[float, float]:
-    """The shortest and the longest of the fields' median ranges."""
+    """The shortest and the longest of the fields' median ranges.
+
+    A field too faint to show its range has a vague one, and a mesh is not made fine for the sake of its short end.
+    """
     fields = [block.inner for block in run.model.blocks if isinstance(block.inner, Spde)]
-    medians = [float(np.median(run.draws.theta[field.range.name])) for field in fields]
-    return min(medians), max(medians)
+    medians, uppers = np.quantile([run.draws.theta[field.range.name] for field in fields], [0.5, 0.9], axis=1)
+    short = float(np.maximum(medians, uppers / 3).min())
+    return short, max(short, float(medians.max()))
 
 
 def _mesh_fault(run: Run) -> MeshFault | None:

@@ -168,7 +168,7 @@ _FAMILIES = (
         "negative_binomial",
         "whole numbers from 0",
         allows=_counts,
-        kernel=lambda y, eta, g: y * (eta - log(g.phi)) - (y + g.phi) * softplus(eta - log(g.phi)),
+        kernel=lambda y, eta, g: -y * softplus(log(g.phi) - eta) - g.phi * softplus(eta - log(g.phi)),
         base=lambda y, g: -log(y + g.phi) - sf.betaln(y + 1, g.phi),
         cdf=lambda y, eta, g: sf.betainc(g.phi, y + 1, sf.expit(log(g.phi) - eta)),
         draw=lambda rng, eta, g: np.asarray(rng.poisson(rng.gamma(g.phi, exp(eta) / g.phi)), float),

@@ -15,6 +15,7 @@ def log_series(y: Floats, phi: Floats, power: Floats) -> Floats:
 
     W sums z^j / (j! Gamma(a j)) over j >= 1. The terms are a bell of sd sqrt(peak (power - 1)), so a wide one is summed
     at a stride of up to 0.8 sd: the trapezoid rule's error is then exp(-2 pi^2 / 0.64), which is 4e-14.
+    Where the bell leans against j = 1, the error reaches 1e-5.
     """
     a = (2 - power) / (power - 1)
     log_y = np.log(y)

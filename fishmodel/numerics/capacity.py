@@ -57,7 +57,7 @@ def _elimination_ranks(rows: Ints, columns: Ints, size: int) -> Ints:
 
 
 def factor_entries(pattern: Symmetric, most: float = np.inf) -> int:
-    """About how many entries the factor has below its diagonal, counted without storing it, and no further than `most`."""
+    """About how many entries the factor has below its diagonal, counted without storing it, up to `most`."""
     apart, size = pattern.rows != pattern.columns, pattern.size
     rows, columns = pattern.rows[apart], pattern.columns[apart]
     first, second = np.sort(_elimination_ranks(rows, columns, size)[[rows, columns]], axis=0)

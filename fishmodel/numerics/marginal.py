@@ -17,13 +17,13 @@ from fishmodel.model.parameters import Theta
 from fishmodel.numerics.capacity import check_factor, check_products
 from fishmodel.numerics.coordinates import Coordinates, count, select
 from fishmodel.numerics.quadratic import LOG_2PI, Form, Quadratic
-from fishmodel.numerics.rows import Rows
-from fishmodel.numerics.rows import slopes as slopes
+from fishmodel.numerics.rows import Rows, slopes
 from fishmodel.numerics.starts import Starts
 from fishmodel.sparse import Cholesky
 
 NEWTON_TOLERANCE = 1e-9  # on g'H^-1 g, the squared distance to the mode in posterior sds
-MAX_NEWTON_STEPS = 100
+ROUGH_TOLERANCE = 1e-4  # the log density is then good to about 0.01
+PATIENT_STEPS, MAX_NEWTON_STEPS = 25, 100  # a search that takes many steps is probably fighting rounding error
 BATCH_SECONDS = 3e-3  # once a call's factorisations cost this much, its overhead is hidden
 
 Objective = tuple[Floats, Floats, list[Floats]]
@@ -125,13 +125,14 @@ class Marginal:
         return factorise(np.where(indefinite, 0, -np.inf)[:, None]) if indefinite.any() else cholesky
 
     def _advance(self, theta: Theta, form: Form, latent: Floats, value: Floats, step: Floats) -> Objective:
-        """Shortens `step`, in place, until no draw loses by it."""
-        for _ in range(40):
+        """Shortens `step`, in place, until no draw loses by it. The value is NaN where that cannot be done."""
+        for _ in range(24):
             trial = self.objective(theta, form, latent + step)
             worse = step.any(axis=1) & ~(trial[0] >= value - 1e-11 * np.abs(value))
             if not worse.any():
                 break
-            step[worse] /= 3
+            step[worse] /= 4
+        trial[0][worse] = np.nan
         return trial
 
     @np.errstate(all="ignore")
@@ -145,16 +146,17 @@ class Marginal:
             value, gradient, curvatures = self.objective(theta, form, latent)
         moving, before, (factorising, stepping) = np.isfinite(value), np.inf, self.costs
         cholesky, slowest = self._stale.get(count(theta)), 0.7 if factorising > 8 * stepping else 0.02
-        for _ in range(MAX_NEWTON_STEPS):
+        for taken in range(MAX_NEWTON_STEPS):
+            tolerance = self.tolerance if taken < PATIENT_STEPS else ROUGH_TOLERANCE
             step, distance = _direction(cholesky, gradient, moving) if cholesky else (gradient, np.zeros(1))
-            if cholesky is None or not self.tolerance / 2 < distance.max() < slowest * before:
+            if cholesky is None or not tolerance / 2 < distance.max() < slowest * before:
                 cholesky = self._factorise(form, curvatures)
                 step, distance = _direction(cholesky, gradient, moving)
-                if not (moving := distance > np.maximum(self.tolerance, 1e-15 * np.abs(value))).any():
+                if not (moving := distance > np.maximum(tolerance, 1e-15 * np.abs(value))).any():
                     break
             before, step = distance.max(), step * moving[:, None]
             value, gradient, curvatures = self._advance(theta, form, latent, value, step)
-            latent = latent + step
+            latent, moving = latent + step, moving & ~np.isnan(value)
         assert cholesky is not None
         found = ~moving & np.isfinite(value + cholesky.log_det())
         self._stale[count(theta)] = cholesky

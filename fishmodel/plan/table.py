@@ -20,7 +20,6 @@ from fishmodel.plan.planner import Stage
 from fishmodel.sparse import Products, Symmetric
 
 WALL = 50.0  # outside its box a table is frozen, and the log density falls by WALL * excess^2, in half-widths
-MAX_DEGREE = 64
 
 
 def position(stage: Stage, theta: Theta) -> Floats:
@@ -106,7 +105,7 @@ class Tabulator:
         first, second = (np.linalg.inv(chebyshev.chebvander(each, len(each) - 1)) for each in nodes)
         return FieldTable(box, np.einsum("ai,bj,ijk->abk", first, second, values, optimize=True), self.mixing)
 
-    def tabulate(self, box: Floats, rows: int, tolerance: float) -> FieldTable:
+    def tabulate(self, box: Floats, rows: int, tolerance: float, highest: int) -> FieldTable:
         """Doubles each degree until its last terms would move the log density by less than `tolerance`."""
         degrees = np.array([8, 8])
         while True:
@@ -114,6 +113,6 @@ class Tabulator:
             # An error in R moves the sum of squares, which is about the number of rows, in proportion.
             effect = np.abs(table.series[..., 0]) / 2 + rows * np.abs(table.series[..., 1:]).max(axis=2)
             rough = np.array([effect[-1].sum(), effect[:, -1].sum()]) > tolerance
-            if not (rough & (degrees < MAX_DEGREE)).any():
+            if not (rough & (degrees < highest)).any():
                 return table
-            degrees = np.minimum(degrees * (1 + rough), MAX_DEGREE)
+            degrees = np.minimum(degrees * (1 + rough), highest)

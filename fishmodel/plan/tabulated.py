@@ -18,8 +18,17 @@ from fishmodel.plan.columns import Columns, global_columns
 from fishmodel.plan.planner import Collapsed, Stage
 from fishmodel.plan.table import FieldTable, Tabulator, position, sigma
 
-TOLERANCE = 0.1  # on the last terms of a series, summed; the error where the draws are is several times smaller
 EDGE_MASS = 0.002  # the posterior mass allowed near or past each edge of a box
+
+
+@dataclass(frozen=True)
+class Care:
+    tolerance: float = 0.1  # on the last terms of a series, summed; the error where the draws are is far smaller
+    degree: int = 64  # the highest
+    boxes: int = 6  # the most that are tried
+
+
+THOROUGH = Care()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +105,7 @@ def tabulate(
     mode: Normal,
     strictness: float = 1.0,
     sampler: Callable[[LogDensity, Normal], Weighted] = _pilot_sample,
-    tolerance: float = TOLERANCE,
+    care: Care = THOROUGH,
 ) -> tuple[Tabulated, Weighted]:
     """Tables over boxes that hold the posterior, and a weighted sample of it. A crowded edge is moved outward."""
     coordinates, shared = Coordinates(plan.model.parameters), global_columns(plan)
@@ -107,8 +116,9 @@ def tabulate(
         # A long range with a large sd is hard to rule out, so both have a long upper tail.
         reach = np.minimum(np.maximum(where.std(axis=0), 1e-3) * [[-5], [7]] * strictness, 4)
         boxes[stage] = where.mean(axis=0) + np.maximum(reach, -4)
-    for _ in range(6):
-        tables = {s: tabulators[s].tabulate(boxes[s], len(s.response), tolerance / strictness**4) for s in plan.tables}
+    tolerance = care.tolerance / strictness**4
+    for _ in range(care.boxes):
+        tables = {s: tabulators[s].tabulate(boxes[s], len(s.response), tolerance, care.degree) for s in plan.tables}
         found = Tabulated(plan, shared, tables)
         sample = sampler(found.log_posterior, mode)
         theta = coordinates.constrain(sample.points)[0]

@@ -48,7 +48,8 @@ class Correction:
     @property
     def shifts(self) -> Floats:
         """How far the term moves each parameter, in its own sds."""
-        return np.linalg.cholesky(self.normal.covariance) @ (self.rises[1] - self.rises[0]) / 2 / self.normal.sd
+        slope = (self.rises[1] - self.rises[0]) / 2
+        return np.asarray(np.linalg.cholesky(self.normal.covariance) @ slope / self.normal.sd)
 
     @property
     def size(self) -> float:

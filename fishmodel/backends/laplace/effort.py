@@ -24,6 +24,7 @@ class Effort:
     cost: float  # of one evaluation of the marginal density
     dimensions: int
     usual: int  # the default number of draws
+    informed: bool = False  # whether the first proposal is better than a few points could make it
 
     @classmethod
     def of(cls, marginal: Marginal, asked: FitSpec, tabulable: bool) -> Effort:
@@ -56,4 +57,4 @@ class Effort:
         """The first round's points, the effective size wanted, and the most points."""
         first = 2 ** int(np.log2(np.clip(self.wanted / 2, max(64, 16 * self.dimensions), 1024)))
         most = max(8 * self.wanted, 200 * self.dimensions, min(25 * self.affordable, 50 * self.wanted))
-        return first, self.wanted, int(min(most, MOST_POINTS))
+        return int(2 * self.wanted) if self.informed else first, self.wanted, int(min(most, MOST_POINTS))

@@ -14,14 +14,14 @@ from fishmodel.backends.laplace.effort import CHEAP, Effort
 from fishmodel.backends.laplace.latent import Drawer
 from fishmodel.numerics.coordinates import LogDensity, select
 from fishmodel.numerics.importance import Mixture, Sampler, Weighted
-from fishmodel.numerics.marginal import Marginal
+from fishmodel.numerics.marginal import ROUGH_TOLERANCE, Marginal
 from fishmodel.numerics.mode import Normal
 from fishmodel.plan import Collapsed
-from fishmodel.plan.tabulated import tabulate
+from fishmodel.plan.tabulated import Care, tabulate
 
-SAMPLING_TOLERANCE = 1e-4  # Newton's; the log density is then good to about 0.01
 FIELD_POINTS = 48  # the fewest distinct parameters at which a tabulated field is drawn
-TABLE_TOLERANCE, CHECKED_POINTS = 3.0, 12  # the tolerance is on a bound, far above the error at the draws
+CHECKED_POINTS = 12
+TABLE_CARE = Care(tolerance=3.0, degree=16, boxes=2)  # a table that needs more costs more than doing without it
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,16 @@ def _resample(sample: Weighted, effort: Effort, rng: np.random.Generator) -> Int
 
 
 def directly(
-    marginal: Marginal, normals: list[Normal], correction: Correction | None, effort: Effort, rng: np.random.Generator
+    marginal: Marginal, proposal: Mixture, correction: Correction | None, effort: Effort, rng: np.random.Generator
 ) -> Integration:
-    marginal.tolerance, size = SAMPLING_TOLERANCE, marginal.model.size
+    marginal.tolerance, size = ROUGH_TOLERANCE, marginal.model.size
     spare = int(np.ceil(effort.draws / effort.wanted))
     room = min(int(3 * effort.wanted), MAX_STORED_VALUES // max(spare * size, 1)) if marginal.batch == 1 else 0
     drawer = Drawer(marginal, rng, spare, room)
     density = marginal.coordinates.posterior(drawer.log_likelihood)
     if effort.dimensions:
         corrected = (lambda points: density(points) + correction(points)) if correction else density
-        sample = Sampler(corrected, Mixture.around(*normals), rng).run(*effort.budget, smoothed=True)
+        sample = Sampler(corrected, proposal, rng).run(*effort.budget, smoothed=True)
     else:
         sample = Weighted(np.zeros((1, 0)), np.zeros(1))
     chosen, kept = _resample(sample, effort, rng), choose_kept(1, effort.draws, size)
@@ -65,18 +65,19 @@ def _representatives(points: Floats, size: int, rng: np.random.Generator) -> Int
 
 def by_table(
     marginal: Marginal, plan: Collapsed, normal: Normal, effort: Effort, rng: np.random.Generator
-) -> Integration | None:
-    """None if the table does not match the exact density over the whole posterior."""
+) -> Integration:
+    """A table that does not match the exact density over the whole posterior serves only to make a proposal."""
 
     def sampler(density: LogDensity, mode: Normal) -> Weighted:
         return Sampler(density, Mixture.around(mode), rng).run(*replace(effort, cost=CHEAP / 2).budget, smoothed=True)
 
-    tabulated, sample = tabulate(plan, normal, sampler=sampler, tolerance=TABLE_TOLERANCE)
+    tabulated, sample = tabulate(plan, normal, sampler=sampler, care=TABLE_CARE)
     chosen, size = _resample(sample, effort, rng), marginal.model.size
     points = marginal.coordinates.constrain(sample.points)[0]
     error, faults = check_table(marginal, tabulated, select(points, chosen), CHECKED_POINTS)
     if faults:
-        return None
+        proposal = Mixture.fit(sample.points, sample.tempered, rng)
+        return directly(marginal, proposal, None, replace(effort, informed=True), rng)
     kept = choose_kept(1, effort.draws, size, int(np.clip(FIELD_VALUES // size, *FIELD_DRAWS) * effort.scale))
     distinct = min(max(effort.affordable // 4, int(FIELD_POINTS * effort.scale)), len(kept))
     few = chosen[_representatives(sample.points[chosen], distinct, rng)]

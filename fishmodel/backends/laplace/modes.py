@@ -81,7 +81,7 @@ def find_modes(marginal: Marginal, effort: Effort, rng: np.random.Generator) -> 
     climb(coordinates.start)
     if not effort.dimensions:
         return modes
-    climbs = min(effort.affordable // (20 * (effort.dimensions + 2)), MOST_CLIMBS)
+    climbs = min(effort.affordable // (40 * (effort.dimensions + 2)), MOST_CLIMBS)
     starts = _starts(coordinates, modes[0].normal, rng, RANDOM_STARTS if climbs else 0)
     starts = starts[modes[0].distance(starts) > 2 * NEAR]
     heights = density(starts) if len(starts) else np.zeros(0)

@@ -14,6 +14,7 @@ from fishmodel.backends.laplace.judgement import Judgement
 from fishmodel.backends.laplace.modes import find_modes
 from fishmodel.backends.run import Resources, Run
 from fishmodel.model import Model
+from fishmodel.numerics.importance import Mixture
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.plan import Collapsed, make_plan
 
@@ -33,13 +34,14 @@ def sample(model: Model, resources: Resources) -> Run:
     effort = Effort.of(marginal, asked, tabulable)
     rng = np.random.default_rng(effort.settings.seed)
     modes = find_modes(marginal, effort, rng)
-    normals, integration = [mode.normal for mode in modes], None
+    normals = [mode.normal for mode in modes]
     correction = Correction.of(marginal, normals[0], rng) if model.size and not model.gaussian else None
     if tabulable and isinstance(plan, Collapsed) and len(modes) == 1 and effort.cost > CHEAP:
         integration = by_table(marginal, plan, normals[0], effort, rng)
     elif correction and correction.usable and len(modes) == 1:
-        integration = directly(marginal, [correction.moved], correction, effort, rng)
-    integration = integration or directly(marginal, normals, None, effort, rng)
+        integration = directly(marginal, Mixture.around(correction.moved), correction, effort, rng)
+    else:
+        integration = directly(marginal, Mixture.around(*normals), None, effort, rng)
     judgement = Judgement(model, effort, modes, correction, integration)
     used = replace(asked, chains=effort.settings.chains, draws=effort.settings.draws, seed=effort.settings.seed)
     return Run(
