@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +20,16 @@ ROOT = Path(__file__).parent.parent
 SPECS, SHARED = ROOT / "specs", ROOT.parent / "shared"
 LANDINGS = SHARED / "data/sardine/landings.csv"
 Result = TypeVar("Result")
+
+# A child's peak memory starts at its parent's, so commands are started from a small process.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stderr=subprocess.STDOUT)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -53,15 +61,10 @@ class Usage:
 
 
 def command(*arguments: object, cwd: Path | None = None, allowed: tuple[int, ...] = (0,)) -> Usage:
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, arguments)), cwd=cwd, env=os.environ | ONE_THREAD, stdout=log, stderr=subprocess.STDOUT
-        )
-        _, status, used = os.wait4(process.pid, 0)
-        elapsed, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        log.seek(0)
-        usage = Usage(elapsed, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, process.returncode, log.read())
+    launcher = [sys.executable, "-S", "-c", LAUNCHER, *map(str, arguments)]
+    done = subprocess.run(launcher, cwd=cwd, env=os.environ | ONE_THREAD, capture_output=True, text=True, check=False)
+    elapsed, cpu, kilobytes = map(float, done.stderr.split())
+    usage = Usage(elapsed, cpu, kilobytes / 1024, done.returncode, done.stdout)
     if usage.status not in allowed:
         raise RuntimeError(f"{arguments} ended with status {usage.status}:\n{usage.output}")
     return usage

@@ -4,20 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fishmodel.api.batches import fit_many as fit_many
+    from fishmodel.api.calibrating import calibrate as calibrate
     from fishmodel.api.checking import check as check
     from fishmodel.api.compiling import compile as compile
     from fishmodel.api.examples import init as init
     from fishmodel.api.exploring import explore as explore
     from fishmodel.api.fitting import fit as fit
+    from fishmodel.api.simulating import simulate as simulate
     from fishmodel.backends.engines import doctor as doctor
     from fishmodel.dsl import convert as convert
     from fishmodel.dsl import parse_spec as parse_spec
     from fishmodel.dsl import schema as schema
     from fishmodel.errors import FishmodelError as FishmodelError
     from fishmodel.errors import InputError as InputError
+    from fishmodel.results.criteria import compare as compare
     from fishmodel.results.fit import Fit as Fit
     from fishmodel.results.fit import load as load
     from fishmodel.results.fit import summary as summary
+    from fishmodel.results.prediction import index as index
+    from fishmodel.results.prediction import predict as predict
+    from fishmodel.results.report import report as report
 
 # Each name is imported when it is first used, so that `fishmodel --help` loads no numerical library.
 _HOMES = {

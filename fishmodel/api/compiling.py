@@ -64,7 +64,7 @@ def compile(
         _check_target(Path(output))
         with threadpool_limits(1):
             chosen = choose_settings(program.plan, replace(asked, seed=1 if asked.seed is None else asked.seed))
-            job = program.job(run_pilot(program.plan, asked.backend), chosen)
+            job = program.job(run_pilot(program.plan), chosen)
         with new_folder(output, ()) as folder:
             WRITERS[asked.backend](job, folder)
     return program.code

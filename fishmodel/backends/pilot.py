@@ -15,6 +15,7 @@ from fishmodel.numerics.mode import Normal, find_mode
 from fishmodel.plan import Collapsed, Plan
 from fishmodel.plan.tabulated import Tabulated, tabulate
 
+SLICE_WIDTH = 5.0  # in sds. JAGS steps by 1 until it adapts, after 50 iterations, to a width that mixes worse
 FEWEST_EFFECTIVE = 25  # a poorer sample says less than the curvature at the mode
 
 
@@ -26,6 +27,11 @@ class Pilot:
     bend: Bend
     correlation: Floats
     tabulated: Tabulated | None = None
+
+    @property
+    def mixing(self) -> Floats:
+        """z from the nodes that JAGS samples."""
+        return SLICE_WIDTH * np.linalg.cholesky(self.correlation)
 
     def _theta(self, standard: Floats) -> Theta:
         return self.marginal.coordinates.constrain(self.bend(standard))[0]
@@ -50,7 +56,7 @@ def _from(marginal: Marginal, mode: Normal, sample: Weighted | None, tabulated: 
     return Pilot(marginal, bend, (correlation + correlation.T) / 2, tabulated)
 
 
-def run_pilot(plan: Plan, engine: str, strictness: float = 1.0) -> Pilot:
+def run_pilot(plan: Plan, strictness: float = 1.0) -> Pilot:
     """It has its own fixed seed: the same model always gives the same data."""
     marginal = Marginal(plan.model)
     coordinates = marginal.coordinates
@@ -58,7 +64,7 @@ def run_pilot(plan: Plan, engine: str, strictness: float = 1.0) -> Pilot:
     if isinstance(plan, Collapsed) and plan.tables:
         tabulated, sample = tabulate(plan, mode, strictness)
         return _from(marginal, mode, sample, tabulated)
-    if engine != "stan" or not (plan.fast and len(mode.mean)):  # only starting values are needed
+    if not (plan.fast and len(mode.mean)):  # only starting values are needed
         return _from(marginal, mode, None)
     sampler, size = Sampler(marginal.log_posterior, Mixture.around(mode), np.random.default_rng(0)), len(mode.mean)
     return _from(marginal, mode, sampler.run(min(32 * size, 256), 60 + 25 * size, min(128 * size, 2048)))

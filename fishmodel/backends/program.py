@@ -50,16 +50,17 @@ class Program:
         else:
             rescaling = rescale(plan, pilot.marginal, pilot.centre) if plan.fast else None
             offered = explicit_data(plan, self.names, rescaling)
-        offered["bend"] = pilot.bend.terms
+        offered |= {"bend": pilot.bend.terms, "mixing": pilot.mixing} if plan.fast else {}
         return {name: value for name, value in offered.items() if name in self._words}
 
     def values(self, pilot: Pilot, theta: Theta) -> dict[str, Any]:
         """One draw of the free parameters, as the nodes that the engine samples."""
         texts = [(PriorText(each, self.names), float(theta[each.name][0])) for each in self.plan.model.free]
+        if self.plan.fast:
+            standard = pilot.bend.inverse(pilot.marginal.coordinates.unconstrain(theta))[0]
+            return {"standard": np.linalg.solve(pilot.mixing, standard) if self.engine == "jags" else standard}
         if self.engine == "jags":
             return {text.jags_node: text.jags_value(value) for text, value in texts}
-        if self.plan.fast:
-            return {"standard": pilot.bend.inverse(pilot.marginal.coordinates.unconstrain(theta))[0]}
         return {self.names(text.parameter): value for text, value in texts}
 
     def block_values(self, block: Block, values: Floats) -> Floats:

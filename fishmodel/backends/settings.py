@@ -38,10 +38,10 @@ def seeded(asked: FitSpec) -> FitSpec:
 
 def choose_settings(plan: Plan, asked: FitSpec) -> Settings:
     """A fast form starts near its posterior with a good metric, so it needs little warm-up."""
-    if asked.backend == "jags":
-        defaults = Settings(warmup=100, thin=2) if isinstance(plan, Collapsed) else Settings(thin=5)
-    elif isinstance(plan, Collapsed):
-        defaults = Settings(warmup=100)
+    if isinstance(plan, Collapsed):
+        defaults = Settings(warmup=50 if asked.backend == "jags" else 100, adapt_delta=0.85)
+    elif asked.backend == "jags":
+        defaults = Settings(thin=5)
     else:
         defaults = Settings(warmup=150, adapt_delta=0.8) if plan.fast else Settings()
     return defaults.given(asked)

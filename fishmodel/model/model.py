@@ -104,12 +104,13 @@ class Model:
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
-        """Everything that is not latent, fixed values included."""
+        """Everything that is not latent, fixed values included, in the order of the stages that use them."""
         found: list[Parameter] = []
         for response in self.responses:
-            found += response.sampled + response.extras + (response.noise.parameters if response.noise else ())
-            found += [parameter for term in response.terms for parameter in term.block.parameters]
-        return tuple(sorted(dict.fromkeys(found), key=lambda parameter: parameter.kind == "cor"))
+            found += response.extras + (response.noise.parameters if response.noise else ())
+            found += [each for term in response.terms if term.block.kind != "group" for each in term.block.parameters]
+        found += [each for block in self.blocks for each in block.parameters]
+        return tuple(dict.fromkeys([*found, *(each for response in self.responses for each in response.sampled)]))
 
     @property
     def free(self) -> tuple[Parameter, ...]:

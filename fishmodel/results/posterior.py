@@ -81,7 +81,7 @@ def to_tree(run: Run) -> DataTree:
     groups["state"] = xr.Dataset(
         {"values": ((*CHAIN, "name"), state.reshape(*shape, state.shape[1]))}
         | {name: ("reported", values) for name, values in run.convergence.items()},
-        chain | {"name": np.array(_scalars(model), str)},
+        chain | {"name": np.array(_scalars(model), str), "reported": np.array([*map(dotted, reported)], str)},
     )
     return xr.DataTree.from_dict(groups)
 
@@ -89,10 +89,10 @@ def to_tree(run: Run) -> DataTree:
 def from_tree(tree: DataTree, model: Model) -> tuple[Draws, dict[str, Floats]]:
     """The draws and their convergence figures. Raises ValueError if they are not of this model."""
     state, latent = (tree.children[name].dataset for name in ("state", "thinned" if "thinned" in tree else "posterior"))
-    if state["name"].values.tolist() != _scalars(model):
+    if sorted(state["name"].values.tolist()) != sorted(_scalars(model)):
         raise ValueError("its parameters are not those of its spec and data")
     chains, each, size = state["values"].shape
-    values = state["values"].values.reshape(chains * each, size)
+    values = state["values"].sel(name=_scalars(model)).values.reshape(chains * each, size)
     kept = (np.arange(chains)[:, None] * each + latent["draw"].values).ravel()
     effects = [np.zeros((len(kept), 0), np.float32)]
     for block in _stored_blocks(model):
@@ -104,5 +104,10 @@ def from_tree(tree: DataTree, model: Model) -> tuple[Draws, dict[str, Floats]]:
         effects.append(by_key.reshape(len(kept), -1).astype(np.float32, copy=False))
     theta = Coordinates(model.parameters).complete(values[:, : len(model.free)])
     stats = {str(k): v.values for k, v in tree["sample_stats"].data_vars.items()} if "sample_stats" in tree else {}
-    convergence = {name: state[name].values for name in ("ess_bulk", "ess_tail", "r_hat")}
-    return Draws(chains, theta, values[:, len(model.free) :], kept, np.hstack(effects), stats), convergence
+    draws = Draws(chains, theta, values[:, len(model.free) :], kept, np.hstack(effects), stats)
+    state = (
+        state.sel(reported=[*map(dotted, model.reported(theta, draws.coefficients))])
+        if "reported" in state.coords
+        else state
+    )
+    return draws, {name: state[name].values for name in ("ess_bulk", "ess_tail", "r_hat")}

@@ -11,25 +11,29 @@ from fishmodel.model.distributions import DISTRIBUTIONS
 from fishmodel.model.parameters import POWERS, Parameter
 from fishmodel.templates.names import Names
 
-FLAT_REACH = 1e6  # JAGS has no improper priors: a flat one is uniform out to this many first guesses
+FLAT_REACH = 1e6  # a node of JAGS needs a proper prior: a flat one is uniform out to this many first guesses
 
-_STAN_SCALES = {1: "{x}", 2: "square({x})", -2: "inv_square({x})"}
-_STAN_JACOBIANS = {1: "", 2: " + log(2 * {x})", -2: " + log(2) - 3 * log({x})"}
-_STAN_UNSCALED = {1: "{}", 2: "sqrt({})", -2: "inv_sqrt({})"}
-_JAGS_DISTRIBUTIONS = {
-    "normal": "dnorm({0}, 1 / {1}^2)",
-    "student_t": "dt({1}, 1 / {2}^2, {0})",
-    "cauchy": "dt({0}, 1 / {1}^2, 1)",
-    "uniform": "dunif({0}, {1})",
-    "flat": "dunif({0}, {1})",
-    "exponential": "dexp({0})",
-    "gamma": "dgamma({0}, {1})",
-    "inv_gamma": "dgamma({0}, {1})",
-    "lognormal": "dlnorm({0}, 1 / {1}^2)",
-    "beta": "dbeta({0}, {1})",
-    "lkj": "dbeta({0}, {0})",
+# For a prior on x to each power: that power, x from it, and the log of its derivative. Both engines read these.
+_SCALES = {
+    1: ("{}", "{}", ""),
+    2: ("{}^2", "sqrt({})", " + log(2 * {})"),
+    -1: ("1 / {}", "1 / {}", " - 2 * log({})"),
+    -2: ("1 / {}^2", "1 / sqrt({})", " + log(2) - 3 * log({})"),
 }
-_JAGS_NODES = {2: ("variance", "sqrt({})"), -2: ("precision", "1 / sqrt({})"), -1: ("inverse", "1 / {}")}
+_JAGS_NODES = {1: "", 2: "variance", -1: "inverse", -2: "precision"}
+_JAGS_DISTRIBUTIONS = {
+    "normal": ("norm", "{0}, 1 / {1}^2"),
+    "student_t": ("t", "{1}, 1 / {2}^2, {0}"),
+    "cauchy": ("t", "{0}, 1 / {1}^2, 1"),
+    "uniform": ("unif", "{0}, {1}"),
+    "flat": ("unif", "{0}, {1}"),
+    "exponential": ("exp", "{0}"),
+    "gamma": ("gamma", "{0}, {1}"),
+    "inv_gamma": ("gamma", "{0}, {1}"),
+    "lognormal": ("lnorm", "{0}, 1 / {1}^2"),
+    "beta": ("beta", "{0}, {1}"),
+    "lkj": ("beta", "{0}, {0}"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,10 @@ class PriorText:
         """The numbers that travel as data. A uniform's are its bounds, so it needs no truncation."""
         parameter = self.parameter
         if parameter.flat:
-            reach = (FLAT_REACH * parameter.guess) ** np.sign(POWERS[parameter.prior.scale])
-            return np.asarray(
-                np.minimum(parameter.prior_bounds, abs(reach) ** abs(POWERS[parameter.prior.scale]) + FLAT_REACH)
-            )
-        return np.array(
-            parameter.prior_bounds if parameter.prior.distribution == "uniform" else parameter.prior.arguments
-        )
+            reach = abs(parameter.guess or 1) ** POWERS[parameter.prior.scale] * FLAT_REACH
+            return np.asarray(np.minimum(parameter.prior_bounds, reach))
+        uniform = parameter.prior.distribution == "uniform"
+        return np.array(parameter.prior_bounds if uniform else parameter.prior.arguments)
 
     @property
     def log_mass(self) -> float:
@@ -59,35 +60,54 @@ class PriorText:
         return [f"{self.names(self.parameter, 'prior')}[{i + 1}]" for i in range(len(self.arguments))]
 
     @property
-    def stan_bounds(self) -> dict[str, str]:
+    def bounds(self) -> dict[str, str]:
         """The finite ones, by side."""
         power = POWERS[self.parameter.prior.scale]
         texts = [f"{bound:g}" for bound in self.parameter.bounds]
         if self.parameter.prior.distribution == "uniform":
-            texts = [_STAN_UNSCALED[power].format(slot) for slot in self._slots[:: np.sign(power)]]
+            texts = [_SCALES[power][1].format(slot) for slot in self._slots[:: np.sign(power)]]
         sides = zip(("lower", "upper"), texts, self.parameter.bounds, strict=True)
         return {side: text for side, text, bound in sides if np.isfinite(bound)}
 
     @property
+    def singular_at_bounds(self) -> bool:
+        return self.parameter.kind in ("cor", "rho")
+
+    def _density(self, call: str, power: int) -> str:
+        """`call` is the distribution's log density, with a gap for the value."""
+        name = self.names(self.parameter)
+        if self.parameter.prior.distribution == "lkj":
+            return call.format(f"({name} + 1) / 2") + " - log(2)"
+        scaled, _, jacobian = (text.format(name) for text in _SCALES[power])
+        return ("0" if self.parameter.flat else call.format(scaled)) + jacobian
+
+    @property
     def stan_density(self) -> str:
-        prior, x = self.parameter.prior, self.names(self.parameter)
-        power = POWERS[prior.scale]
-        if prior.distribution == "lkj":
-            return f"beta_lpdf(({x} + 1) / 2 | {self._slots[0]}, {self._slots[0]}) - log(2)"
-        density = f"{prior.distribution}_lpdf({_STAN_SCALES[power].format(x=x)} | {', '.join(self._slots)})"
-        return ("0" if self.parameter.flat else density) + _STAN_JACOBIANS[power].format(x=x)
+        prior = self.parameter.prior
+        distribution, slots = (
+            ("beta", self._slots * 2) if prior.distribution == "lkj" else (prior.distribution, self._slots)
+        )
+        return self._density(f"{distribution}_lpdf({{}} | {', '.join(slots)})", POWERS[prior.scale])
 
     @property
     def _power(self) -> int:
-        """JAGS samples the parameter to this power."""
+        """JAGS's distribution is of the parameter to this power."""
         prior = self.parameter.prior
         return POWERS[prior.scale] * (-1 if prior.distribution == "inv_gamma" else 1)
 
     @property
+    def _jags(self) -> tuple[str, str]:
+        distribution, arguments = _JAGS_DISTRIBUTIONS[self.parameter.prior.distribution]
+        return distribution, arguments.format(*self._slots)
+
+    @property
+    def jags_density(self) -> str:
+        return self._density("logdensity.{}({{}}, {})".format(*self._jags), self._power)
+
+    @property
     def jags_node(self) -> str:
-        if self.parameter.prior.distribution == "lkj":
-            return self.names(self.parameter, "unit")
-        return self.names(self.parameter, _JAGS_NODES[self._power][0] if self._power != 1 else "")
+        lkj = self.parameter.prior.distribution == "lkj"
+        return self.names(self.parameter, "unit" if lkj else _JAGS_NODES[self._power])
 
     def jags_value(self, value: float) -> float:
         return (value + 1) / 2 if self.parameter.prior.distribution == "lkj" else float(value**self._power)
@@ -95,7 +115,7 @@ class PriorText:
     @property
     def jags_lines(self) -> list[str]:
         name, distribution = self.names(self.parameter), self.parameter.prior.distribution
-        line = f"{self.jags_node} ~ {_JAGS_DISTRIBUTIONS[distribution].format(*self._slots)}"
+        line = "{} ~ d{}({})".format(self.jags_node, *self._jags)
         if distribution == "lkj":
             return [line, f"{name} <- 2 * {self.jags_node} - 1"]
         if distribution not in ("uniform", "flat"):
@@ -105,6 +125,4 @@ class PriorText:
                 cuts = [cut and 1 / cut for cut in reversed(cuts)]
             if cuts != [None, None]:
                 line += " T({}, {})".format(*("" if cut is None else repr(cut).removesuffix(".0") for cut in cuts))
-        return [line] + (
-            [f"{name} <- {_JAGS_NODES[self._power][1].format(self.jags_node)}"] if self._power != 1 else []
-        )
+        return [line] + [f"{name} <- {_SCALES[self._power][1].format(self.jags_node)}"] * (self._power != 1)

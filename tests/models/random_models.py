@@ -45,7 +45,9 @@ def some_theta(model, rng, size=3):
 
 def blank_pilot(model):
     """Enough of a pilot to make a program's data, with an arbitrary bend."""
-    return Pilot(Marginal(model), Bend(np.tile([0.1, 0.8, 0.2, 0.1], (len(model.free), 1))), np.eye(len(model.free)))
+    return Pilot(
+        Marginal(model), Bend(np.tile([0.1, 0.8, 0.2, 0.1], (len(model.free), 1))), 0.3 + 0.7 * np.eye(len(model.free))
+    )
 
 
 def same(values):
@@ -153,3 +155,24 @@ class Case:
             grid[i][i] += moments[i][1]
         y = np.concatenate([own[part.name] for part, own in zip(self.parts, rows, strict=True)])
         return stats.multivariate_normal.logpdf(y, np.concatenate([mean for mean, _ in moments]), np.block(grid))
+
+
+# Every stage of the fast form, and every kind of prior.
+PARTS = [
+    Part("a", "(1 |joint| g)", ("ar1(t | g, start=-2)", "(1 | h)"), known_se=True, offset=True),
+    Part("b", "(1 |joint| g)", ("ar1(t, name=common)",), errors="ou(t | g)", heavy_slope=True),
+    Part("c", "(1 |joint| g)", ("(1 | k, sum_to_zero=true)",)),
+    Part("d", "(1 + x | g)", ("rw1(t | g)",)),
+]
+PRIORS = {
+    "a.sd.g": "precision(gamma(2, 1))",
+    "b.sd.g": "variance(inv_gamma(3, 2))",
+    "c.sd.g": "pc(above=2, prob=0.1)",
+    "c.sigma": "precision(uniform(0.01, 20))",
+    "d.sigma": "lognormal(0, 1)",
+    "d.sd.rw1": "cauchy(0.5, 1)",
+    "d.sd.g.x": "fixed(0.3)",
+    "a.rho": "normal(0.3, 0.5)",
+    "b.rho": "beta(2, 2)",
+    "b.sigma": "flat",
+}

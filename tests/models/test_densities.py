@@ -10,7 +10,12 @@ from fishmodel.backends.program import Program
 from fishmodel.numerics.coordinates import select
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.plan import Collapsed, make_plan
-from tests.models.random_models import Case, blank_pilot, some_theta
+from tests.models.random_models import PARTS, PRIORS, Case, blank_pilot, model_of, panel, some_theta
+
+
+def jags_value(program, theta, node):
+    data = program.data(pilot := blank_pilot(program.plan.model)) | program.values(pilot, theta)
+    return run_jags(Job(program.code, data, [{}], [node], 0, 1, 1, 1), progress=False).values[node].item()
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -30,9 +35,23 @@ def test_jags_equals_a_dense_normal(seed):
     model = case.model()
     program, theta = Program.of(make_plan(model), "jags"), some_theta(model, np.random.default_rng(seed), 1)
     assert isinstance(program.plan, Collapsed)
-    data = program.data(pilot := blank_pilot(model)) | program.values(pilot, theta)
-    found = run_jags(Job(program.code, data, [{}], ["log_likelihood"], 0, 1, 1, 1), progress=False)
-    np.testing.assert_allclose(found.values["log_likelihood"][0], case.dense_log_likelihood(model, theta), rtol=1e-5)
+    assert jags_value(program, theta, "log_likelihood") == pytest.approx(
+        case.dense_log_likelihood(model, theta)[0], rel=1e-5
+    )
+
+
+@pytest.mark.jags
+@pytest.mark.parametrize("seed", range(3))
+def test_jags_has_every_prior_and_jacobian(seed):
+    rng = np.random.default_rng(seed)
+    case = Case(PARTS, panel(rng, responses="abcd"))
+    model = model_of(case.tree | {"priors": case.tree["priors"] | PRIORS}, case.table)
+    theta, pilot = some_theta(model, rng, 1), blank_pilot(model)
+    point = pilot.marginal.coordinates.unconstrain(theta)
+    standard = pilot.bend.inverse(point)
+    slopes = (pilot.bend(standard + 1e-5) - pilot.bend(standard - 1e-5)) / 2e-5
+    expected = pilot.marginal.log_posterior(point)[0] + np.log(slopes).sum()
+    assert jags_value(Program.of(make_plan(model), "jags"), theta, "log_posterior") == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -13,26 +13,8 @@ from fishmodel.numerics.coordinates import select
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.plan import make_plan
 from tests.models import every_family
-from tests.models.random_models import Case, Part, blank_pilot, model_of, panel, some_theta
+from tests.models.random_models import PARTS, PRIORS, Case, blank_pilot, model_of, panel, some_theta
 
-PARTS = [
-    Part("a", "(1 |joint| g)", ("ar1(t | g, start=-2)", "(1 | h)"), known_se=True, offset=True),
-    Part("b", "(1 |joint| g)", ("ar1(t, name=common)",), errors="ou(t | g)", heavy_slope=True),
-    Part("c", "(1 |joint| g)", ("(1 | k, sum_to_zero=true)",)),
-    Part("d", "(1 + x | g)", ("rw1(t | g)",)),
-]
-PRIORS = {
-    "a.sd.g": "precision(gamma(2, 1))",
-    "b.sd.g": "variance(inv_gamma(3, 2))",
-    "c.sd.g": "pc(above=2, prob=0.1)",
-    "c.sigma": "precision(uniform(0.01, 20))",
-    "d.sigma": "lognormal(0, 1)",
-    "d.sd.rw1": "cauchy(0.5, 1)",
-    "d.sd.g.x": "fixed(0.3)",
-    "a.rho": "normal(0.3, 0.5)",
-    "b.rho": "beta(2, 2)",
-    "b.sigma": "flat",
-}
 FIELDS = "matern(east, north) + matern(east, north, time=year, process=ar1, range=matern)"
 SPACE = {"crs": "none", "mesh": {"max_edge": "3", "offset": "3"}}
 
