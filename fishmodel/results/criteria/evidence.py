@@ -25,6 +25,7 @@ MOST_POINTS = 16_384
 PROPOSAL_DRAWS = 2000
 ROUGH_MODE = 1e-4  # the squared distance to the latent mode, in sds, that is near enough for sampling
 FAR = 0.02  # a proposal that leaves less than this share of its points effective is in the wrong place
+MOST_ROUNDS = 8
 ROUND, PAIRS = 128, 8  # a correction's points in each round, and pairs of latent vectors at each point
 
 
@@ -74,17 +75,18 @@ class Integral:
         """The log evidence, with the error of Laplace's approximation removed by sampling the latent values too."""
         if self.marginal.model.gaussian or not self.estimate.reliable:
             return self.estimate
-        rounds = []  # each point's mean ratio is one unbiased estimate of the correction
-        for _ in range(int(np.clip(self.marginal.batch // 4, 2, 16))):  # more, the cheaper the model
-            batches = self.marginal.batches(self.draws(ROUND))
-            rounds += [sf.logsumexp(self._log_ratios(some), axis=1) - np.log(2 * PAIRS) for _, some in batches]
-            logs = np.concatenate(rounds)
-            found = Estimate(*(ratios := Weighted(np.zeros((len(logs), 0)), logs)).log_evidence)
-            if found.error <= WANTED_ERROR or found.error > 2 * MAX_ERROR:
+        logs = np.zeros(0)  # each point's mean ratio is one unbiased estimate of the correction
+        for done in range(1, MOST_ROUNDS + 1):
+            ratios = np.vstack([self._log_ratios(some) for _, some in self.marginal.batches(self.draws(ROUND))])
+            logs = np.r_[logs, sf.logsumexp(ratios, axis=1) - np.log(2 * PAIRS)]
+            found = Estimate(*(sample := Weighted(np.zeros((len(logs), 0)), logs)).log_evidence)
+            if found.error <= WANTED_ERROR or not found.error <= MAX_ERROR * MOST_ROUNDS**0.5:
                 break
-        return self.estimate.plus(
-            Estimate(found.value, np.inf if found.error > WANTED_ERROR and ratios.heavy else found.error)
-        )
+            if sample.heavy:  # which makes the error itself too small
+                found = Estimate(found.value, np.inf)
+            elif found.error <= MAX_ERROR / 2 and done >= self.marginal.batch // 4:  # a dear model settles for less
+                break
+        return self.estimate.plus(found)
 
 
 def _integrate(model: Model, theta: Theta, rng: np.random.Generator) -> Integral:
