@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 from fishmodel.dsl.quoting import dotted as dotted
 from fishmodel.dsl.quoting import quote, quote_name
@@ -180,6 +180,20 @@ def walk(expr: Expr) -> Iterator[Expr]:
         node = waiting.pop()
         yield node
         waiting += reversed(node.children)
+
+
+def mapped(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """The expression with each of its operands, arguments or items changed."""
+    match expr:
+        case Call():
+            return replace(expr, arguments=tuple(map(change, expr.arguments)))
+        case Items():
+            return replace(expr, items=tuple(map(change, expr.items)))
+        case Unary():
+            return replace(expr, operand=change(expr.operand))
+        case Binary():
+            return replace(expr, left=change(expr.left), right=change(expr.right))
+    return expr
 
 
 def columns_of(expr: Expr) -> set[str]:

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from fishmodel.arrays import Floats, Sparse
 from fishmodel.dsl.spec import Interaction
-from fishmodel.dsl.syntax import Binary, Call, Expr, Items, Number, Text, Unary
+from fishmodel.dsl.syntax import Binary, Call, Expr, Number, Text, mapped
 from fishmodel.errors import InputError, listing, suggest
 from fishmodel.sparse import indicators, row_kron
 from fishmodel.tables import Table
@@ -33,15 +33,7 @@ def freeze(expr: Expr, table: Table) -> Expr:
             if np.ptp(values) == 0:
                 raise InputError(f"{expr} cannot be scaled: it is the same in every row", "remove it", expr.span)
             return Binary("/", centred, Number(float(values.std(ddof=1))), span=expr.span)
-        case Call():
-            return replace(expr, arguments=tuple(freeze(each, table) for each in expr.arguments))
-        case Items():
-            return replace(expr, items=tuple(freeze(each, table) for each in expr.items))
-        case Unary():
-            return replace(expr, operand=freeze(expr.operand, table))
-        case Binary():
-            return replace(expr, left=freeze(expr.left, table), right=freeze(expr.right, table))
-    return expr
+    return mapped(expr, lambda each: freeze(each, table))
 
 
 @dataclass(frozen=True)

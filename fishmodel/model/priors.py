@@ -16,7 +16,7 @@ SCALES = ("sd", "sigma")
 
 def default(distribution: str, *arguments: float) -> Prior:
     """Rounded, so that what is printed is what is used."""
-    return Prior(distribution, tuple(float(f"{value:.5g}") for value in arguments), default=True)
+    return Prior(distribution, tuple(float(f"{value:.5g}") + 0.0 for value in arguments), default=True)
 
 
 def penalised_complexity(side: str, value: float, probability: float) -> Prior:

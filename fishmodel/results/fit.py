@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +14,7 @@ import pandas as pd
 from fishmodel.backends.draws import Draws
 from fishmodel.backends.run import Run
 from fishmodel.backends.verdict import Verdict
+from fishmodel.errors import InputError
 from fishmodel.model import Model
 from fishmodel.results import posterior, summaries
 from fishmodel.results.folder import read_fit, write_fit
@@ -90,7 +94,23 @@ class Fit:
 
 def load(fit: Fit | PathLike) -> Fit:
     """Opens a fit folder. A Fit is returned as it is."""
-    return fit if isinstance(fit, Fit) else Fit(read_fit(fit), Path(fit).resolve().name, Path(fit))
+    if isinstance(fit, Fit):
+        return fit
+    if not isinstance(fit, str | os.PathLike):
+        raise InputError(f"this {type(fit).__name__} is not a fit", "pass one or more fits, or their folders")
+    return Fit(read_fit(fit), Path(fit).resolve().name, Path(fit))
+
+
+def load_all(*given: Fit | PathLike | Iterable[Fit | PathLike]) -> list[Fit]:
+    """Fits that share a name are told apart by the folder that each is in, or else by a number."""
+    lists = (each if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in given)
+    fits = [load(one) for each in lists for one in each]
+    if not fits:
+        raise InputError("there is no fit", "pass one or more fits, or their folders")
+    shared = Counter(fit.name for fit in fits)
+    names = [f"{f.folder.resolve().parent.name}/{f.name}" if shared[f.name] > 1 and f.folder else f.name for f in fits]
+    numbers = (names[: place + 1].count(name) for place, name in enumerate(names))
+    return [replace(f, name=name + f" ({n})" * (n > 1)) for f, name, n in zip(fits, names, numbers, strict=True)]
 
 
 def summary(fit: Fit | PathLike) -> pd.DataFrame:

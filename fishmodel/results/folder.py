@@ -15,7 +15,7 @@ from typing import Any
 from fishmodel.backends.run import Run
 from fishmodel.backends.verdict import Verdict
 from fishmodel.dsl import read_spec, to_yaml
-from fishmodel.dsl.spec import DataSpec, MeshSpec
+from fishmodel.dsl.spec import MeshSpec
 from fishmodel.errors import InputError, Problem
 from fishmodel.model import Model, build_model
 from fishmodel.model.describe import stated_priors
@@ -82,10 +82,7 @@ def _digests(folder: Path) -> dict[str, str]:
 
 
 def _write_model(model: Model, folder: Path) -> None:
-    """The stored table is already long and filtered, so the stored spec does neither."""
-    spec = model.spec
-    spec = replace(spec, data=DataSpec(file=folder / DATA, text=spec.data.text, derive=spec.data.derive))
-    store(model.table, folder / DATA)
+    spec = replace(model.spec, data=store(model.table, folder / DATA))
     if space := model.space:
         space.mesh.write(folder / NODES, folder / TRIANGLES)
         if spec.space.mesh and spec.space.mesh.nodes:
@@ -121,7 +118,7 @@ def _read_model(folder: Path, record: dict[str, Any]) -> Model:
     if record["projection"]:
         geometry = Projection(**record["projection"]), read_mesh(folder / NODES, folder / TRIANGLES, None)
     defaults = {name: Prior(**p | {"arguments": tuple(p["arguments"])}) for name, p in record["default_priors"].items()}
-    return build_model(spec, restore(spec.data, folder / DATA), geometry, defaults)
+    return build_model(spec, restore(spec.data), geometry, defaults)
 
 
 def read_fit(path: PathLike) -> Run:

@@ -19,7 +19,7 @@ from fishmodel.tables.cells import EXACT, Cells, Kind, View
 from fishmodel.tables.delimited import decode, split
 from fishmodel.tables.scope import Scope
 from fishmodel.tables.sources import opening
-from fishmodel.tables.spelling import GUARD, guarded, text_of
+from fishmodel.tables.spelling import guarded, text_of
 from fishmodel.tables.table import Table
 
 _OTHER_SEPARATORS = re.compile(r"[;|\t\r]")
@@ -35,40 +35,43 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     _write(safe, Path(path))
 
 
-def store(table: Table, path: str | os.PathLike[str]) -> None:
-    """Writes a table in plain notation, with any derived values that its rows alone could not give again."""
+def store(table: Table, path: str | os.PathLike[str]) -> DataSpec:
+    """Writes a table in plain notation, with any derived values that its rows alone could not give again.
+
+    Returns the `data` section that reads it back. The table is already long and filtered, so that does neither.
+    """
     views = {**table.scope.columns, **table.scope.fixed}
     _write(pd.DataFrame({name: _stored(view) for name, view in views.items()}, dtype=object), Path(path))
+    text = tuple(name for name, view in views.items() if _must_be_declared(view))
+    return DataSpec(Path(path), separator=",", decimal=".", header=1, missing=(), text=text, derive=table.scope.derive)
 
 
-def restore(data: DataSpec, path: str | os.PathLike[str]) -> Table:
+def restore(data: DataSpec) -> Table:
     """The table that `store` wrote. Nothing is inferred again, since fewer rows could suggest another reading."""
-    path = Path(path)
-    with opening(path):
-        grid, origin, widths = split(decode(path), ",", path.name)
+    assert data.file is not None
+    with opening(data.file):
+        grid, origin, widths = split(decode(data.file), ",", data.file.name)
     if not grid.size or (widths != widths[0]).any():
-        raise InputError(f"{path} is not as the fit wrote it", "fit the model again")
-    rows = np.arange(len(grid) - 1)
-    views = {text_of(column[0]): View(_restored(column[1:]), rows) for column in grid.T}
+        raise InputError(f"{data.file} is not as the fit wrote it", "fit the model again")
+    rows, exact = np.arange(len(grid) - 1), replace(EXACT, text_is_pure=True)
+    names = map(text_of, grid[0])
+    views = {
+        name: View(Cells(cells, exact, name in data.text), rows) for name, cells in zip(names, grid[1:].T, strict=True)
+    }
     fixed = {name: views.pop(name) for name in list(views) if name.startswith(".derive.")}
     return Table(Scope(origin.take(rows + 1), views, data.derive, fixed))
 
 
 def _stored(view: View) -> Labels:
-    """A text column that could pass for numbers has a guard on every cell."""
-    reading, index = view.cells.reading, view.index
-    kinds = set(np.unique(reading.kinds[index]))
-    all_guarded = reading.is_text and kinds - {Kind.MISSING} != {Kind.WORD}
-    texts = [GUARD + text if all_guarded or text[:1] == GUARD else guarded(text) for text in reading.labels]
-    stored: Labels = np.array(texts, dtype=object)[index]
+    stored: Labels = np.array([guarded(text) for text in view.cells.reading.labels], dtype=object)[view.index]
     return stored
 
 
-def _restored(texts: Labels) -> Cells:
-    index, distinct = pd.factorize(texts)
-    labels = np.array([guarded(text.removeprefix(GUARD)) for text in distinct], dtype=object)
-    all_guarded = all(text[:1] == GUARD for text in distinct)
-    return Cells(labels[index], replace(EXACT, text_is_pure=True), declared_text=all_guarded)
+def _must_be_declared(view: View) -> bool:
+    """Whether it is text that could pass for numbers."""
+    reading = view.cells.reading
+    all_words = set(np.unique(reading.kinds[view.index])) - {Kind.MISSING} == {Kind.WORD}
+    return view.cells.declared_text or (reading.is_text and not all_words)
 
 
 def _write(frame: pd.DataFrame, path: Path) -> None:

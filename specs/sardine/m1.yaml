@@ -1,4 +1,4 @@
-title: Simulated sardine landings, linear trends
+title: Sardine landings, linear trends (the bundled table is simulated)
 data:
   file: landings_simulated.csv  # invented countries; relative to this file
   derive:

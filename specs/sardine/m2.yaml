@@ -1,4 +1,4 @@
-title: Simulated sardine landings, autoregressive errors
+title: Sardine landings, autoregressive errors (the bundled table is simulated)
 extends: m1.yaml
 responses:
   artisanal:

@@ -1,5 +1,5 @@
 # The model of m3.yaml, written out in full.
-title "Simulated sardine landings, a latent autoregressive term beside independent errors"
+title "Sardine landings, a latent autoregressive term beside independent errors (the bundled table is simulated)"
 
 data "landings_simulated.csv"
 let t = year - 1985

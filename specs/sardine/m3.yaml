@@ -1,4 +1,4 @@
-title: Simulated sardine landings, a latent autoregressive term beside independent errors
+title: Sardine landings, a latent autoregressive term beside independent errors (the bundled table is simulated)
 extends: m1.yaml
 responses:
   artisanal:

@@ -56,9 +56,11 @@ def test_an_untrusted_fit_is_named(folders, tmp_path):
     assert run(bad.save(tmp_path / "bad").folder).exit_code == 3
 
 
-def test_fits_of_one_name_go_by_their_paths(folders, tmp_path):
+def test_fits_of_one_name_go_by_their_parent_folders(folders, tmp_path):
     twin = fishmodel.load(folders[1]).save(tmp_path / "level")
-    assert fishmodel.compare(folders[0], twin).criteria.model.tolist() == [str(folders[0]), str(tmp_path / "level")]
+    assert fishmodel.compare(folders[0], twin).criteria.model.tolist() == [
+        f"{each.name}/level" for each in (folders[0].parent, tmp_path)
+    ]
 
 
 def test_another_program_s_file_is_left_alone(folders, tmp_path):

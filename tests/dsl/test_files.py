@@ -32,7 +32,7 @@ def upper(match):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_examples_read_and_satisfy_the_schema(path):
     spec = read_spec(path)
-    assert spec.data.file.is_file() and "Simulated" in spec.title
+    assert spec.data.file.is_file() and "simulated" in spec.title.lower()
     assert parse_spec(to_yaml(spec)) == spec
     jsonschema.validate(yaml.safe_load(path.read_text()), schema())
 

@@ -44,14 +44,13 @@ def test_a_filtered_table_is_restored_exactly(tmp_path):
     )
     data = DataSpec(derive=(("k", parse("row_number() + row_number(class)")),), rows=parse('country == "NA"'))
     table = load(data, frame)
-    store(table, tmp_path / "data.csv")
-    restored = restore(data, tmp_path / "data.csv")
+    restored = restore(stored := store(table, tmp_path / "data.csv"))
     assert restored.columns == table.columns
     assert restored.numbers(parse("k")).tolist() == [6, 6]
     assert restored.numbers(parse("x")).tolist() == frame["x"][3:].tolist()
     assert restored.is_text(parse("area"))
     for name in frame:
-        assert answers(restored, name) == answers(table, name)
+        assert answers(restored, name) == answers(load(stored), name) == answers(table, name)
 
 
 CELLS = st.one_of(
@@ -68,8 +67,7 @@ CELLS = st.one_of(
 def test_any_subset_of_any_column_is_restored(tmp_path, cells, count, text):
     data = DataSpec(text=text)
     table = load(data, pd.DataFrame({"x": cells}, dtype=object)).take(np.arange(len(cells))[:count])
-    store(table, tmp_path / "data.csv")
-    assert answers(table, "x").items() <= answers(restore(data, tmp_path / "data.csv"), "x").items()
+    assert answers(table, "x").items() <= answers(restore(store(table, tmp_path / "data.csv")), "x").items()
 
 
 @pytest.mark.parametrize("write", [write_csv, lambda frame, path: store(load(DataSpec(), frame), path)])

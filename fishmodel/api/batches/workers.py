@@ -107,7 +107,7 @@ def _cluster(address: str) -> Iterator[Submit]:
     try:
         from distributed import Client
     except ImportError:
-        raise FishmodelError("--scheduler needs Dask\n  fix: pip install 'fishmodel[cluster]'") from None
+        raise FishmodelError("--scheduler needs Dask\n  fix: pip install distributed") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError as error:

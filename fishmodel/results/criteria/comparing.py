@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
@@ -20,7 +18,7 @@ from fishmodel.results.criteria.alignment import align
 from fishmodel.results.criteria.comparison import Comparison, check_target
 from fishmodel.results.criteria.observed import Observed
 from fishmodel.results.criteria.scores import Groups, Scores, score
-from fishmodel.results.fit import Fit, load
+from fishmodel.results.fit import Fit, load_all
 from fishmodel.results.output import PathLike
 
 FitLike = Fit | PathLike
@@ -29,27 +27,11 @@ FEWEST_DRAWS = 100
 
 
 def _opened(given: tuple[FitLike | Iterable[FitLike], ...]) -> dict[str, Fit]:
-    """By name. Fits that share a name go by their paths, or are numbered."""
-    listed = [
-        one for each in given for one in ([each] if isinstance(each, str) or not isinstance(each, Iterable) else each)
-    ]
-    for each in listed:
-        if not isinstance(each, Fit | str | os.PathLike):
-            raise InputError(
-                f"a {type(each).__name__} is not a fit", "pass fits, or the folders that they were saved in"
-            )
-    if not listed:
-        raise InputError("there is no fit to compare", "pass one or more fits, or their folders")
-    fits, named = [load(each) for each in listed], {}
-    shared = Counter(fit.name for fit in fits)
-    for fit in fits:
-        name = stem = str(fit.folder) if shared[fit.name] > 1 and fit.folder else fit.name
-        for number in range(2, len(fits) + 2):
-            name = f"{stem} ({number})" if name in named else name
+    named = {fit.name: fit for fit in load_all(*given)}
+    for name, fit in named.items():
         if len(fit.draws.kept) < FEWEST_DRAWS:
             cause = f"{name} has {len(fit.draws.kept)} draws, and the criteria need {FEWEST_DRAWS}"
             raise InputError(cause, "fit it again with more draws")
-        named[name] = replace(fit, name=name)
     return named
 
 

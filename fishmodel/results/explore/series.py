@@ -49,7 +49,7 @@ class Series:
 
 
 def longitudinal(observed: Observations, rng: np.random.Generator) -> Section | None:
-    timeline = next(_timelines(observed), None)
+    timeline = next(timelines(observed), None)
     if timeline is None:
         return None
     times = observed.table.numbers(timeline.time)
@@ -75,7 +75,7 @@ def longitudinal(observed: Observations, rng: np.random.Generator) -> Section | 
     return Section("series", "series and gaps", lines, numbers, {"series": figure})
 
 
-def _timelines(observed: Observations) -> Iterator[Timeline]:
+def timelines(observed: Observations) -> Iterator[Timeline]:
     """What the spec treats as time and as a series, clearest evidence first."""
     formula = observed.response.formula
     for term in (observed.response.errors, *formula.terms):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fishmodel.arrays import Floats, Ints
 from fishmodel.dsl.spec import Name, ResponseSpec
-from fishmodel.dsl.syntax import Binary, Call, Column, Expr, Unary
+from fishmodel.dsl.syntax import Column, Expr, mapped
 from fishmodel.errors import InputError, listing
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import group_codes
@@ -114,13 +114,7 @@ def written_out(expr: Expr, derive: tuple[tuple[str, Expr], ...]) -> Expr:
         case Column(name):
             depth = next((i for i in reversed(range(len(derive))) if derive[i][0] == name), None)
             return expr if depth is None else written_out(derive[depth][1], derive[:depth])
-        case Call():
-            return replace(expr, arguments=tuple(written_out(each, derive) for each in expr.arguments))
-        case Unary():
-            return replace(expr, operand=written_out(expr.operand, derive))
-        case Binary():
-            return replace(expr, left=written_out(expr.left, derive), right=written_out(expr.right, derive))
-    return expr
+    return mapped(expr, lambda each: written_out(each, derive))
 
 
 def is_recorded(spec: ResponseSpec, table: Table) -> bool:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -18,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from fishmodel.dsl import to_yaml
 from fishmodel.dsl.spec import Spec
 from fishmodel.errors import InputError, suggest
-from fishmodel.results.fit import APPROXIMATE, Fit, load
+from fishmodel.results.fit import APPROXIMATE, Fit, load_all
 from fishmodel.results.output import PathLike, new_file
 from fishmodel.results.report import effects, overview, parameters
 from fishmodel.results.report.canvas import LOOK
@@ -91,16 +89,6 @@ def _chapter(fit: Fit, gallery: Gallery, panels: int) -> Chapter:
     return Chapter(fit, Typesetter(fit.model), parameters.priors(fit), sections, _spec_text(fit.model.spec))
 
 
-def _open(given: Fit | PathLike | Iterable[Fit | PathLike]) -> list[Fit]:
-    """Fits that share a name are numbered."""
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    if not listed or not all(isinstance(each, Fit | str | os.PathLike) for each in listed):
-        raise InputError("a report needs one or more fits", "pass Fits, or the folders that they were saved in")
-    fits = [load(each) for each in listed]
-    shared = Counter(fit.name for fit in fits)
-    return [replace(fit, name=f"{fit.name} ({n})") if shared[fit.name] > 1 else fit for n, fit in enumerate(fits, 1)]
-
-
 def _check_target(output: Path) -> None:
     """A report goes to a new file, or in place of an earlier report."""
     try:
@@ -147,7 +135,7 @@ def report(
     if not isinstance(panels, int) or not 1 <= panels <= MOST_PANELS:
         raise InputError(f"a figure cannot have {panels} panels", f"give a whole number from 1 to {MOST_PANELS}")
     _check_target(Path(output))
-    opened, gallery = _open(fits), Gallery(None if figures is None else Path(figures), image_format)
+    opened, gallery = load_all(fits), Gallery(None if figures is None else Path(figures), image_format)
     with (
         new_file(output) as path,
         matplotlib.style.context(["default", LOOK]),

@@ -13,7 +13,7 @@ from fishmodel.errors import InputError
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import group_codes
 from fishmodel.results.explore.observations import Observations
-from fishmodel.results.explore.series import TIME_NAME, _timelines
+from fishmodel.results.explore.series import TIME_NAME, timelines
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _as_recorded(model: Model, response: Response, time: Expr) -> Expr:
 def series_of(model: Model, response: Response) -> Series | None:
     """By what the formula treats as time, as in `explore`."""
     observed = response.observed
-    timeline = next(_timelines(Observations(observed.spec, observed.table, observed.y, response.name)), None)
+    timeline = next(timelines(Observations(observed.spec, observed.table, observed.y, response.name)), None)
     if timeline is None:
         return None
     time = _as_recorded(model, response, timeline.time)
