@@ -18,7 +18,7 @@ import numpy as np
 from fishmodel.arrays import Floats
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.marginal import Conditional, Marginal
-from fishmodel.numerics.rows import higher_derivatives
+from fishmodel.numerics.rows import higher_derivative
 
 PROBES = 8  # deviations behind each estimate of v; its noise widens a draw of skewness g by a factor 1 + g^2 / 32
 
@@ -31,11 +31,14 @@ class Expansion:
     theta: Theta
     conditional: Conditional
 
-    @cached_property
-    def _derivatives(self) -> Floats:
+    def _derivative(self, order: int) -> Floats:
         mode, theta = self.conditional.mode, self.theta
         etas = [(rows.response, rows.spread(mode) + rows.response.offset(theta)) for rows in self.marginal.rows]
-        return np.concatenate([higher_derivatives(response, theta, eta) for response, eta in etas], axis=-1)
+        return np.concatenate([higher_derivative(response, theta, eta, order) for response, eta in etas], axis=-1)
+
+    @cached_property
+    def _third(self) -> Floats:
+        return self._derivative(3)
 
     def _spread(self, latent: Floats) -> Floats:
         return np.concatenate([rows.spread(latent) for rows in self.marginal.rows], axis=-1)
@@ -43,7 +46,7 @@ class Expansion:
     def _pull(self, values: Floats) -> Floats:
         """A'(f''' values)"""
         ends = np.cumsum([len(rows.response) for rows in self.marginal.rows])
-        parts = np.split(self._derivatives[0] * values, ends[:-1], axis=-1)
+        parts = np.split(self._third * values, ends[:-1], axis=-1)
         return np.asarray(sum(rows.gather(part) for rows, part in zip(self.marginal.rows, parts, strict=True)))
 
     def _variances(self, deviations: Floats) -> Floats:
@@ -59,11 +62,10 @@ class Expansion:
 
     def next_term(self, first: Floats, second: Floats) -> Floats:
         """From two independent sets of deviations, so that no product holds the square of an error."""
-        solve, (one, other) = self.conditional.cholesky.solve, map(self._spread, (first, second))
-        variances = np.mean(one**2, axis=0), np.mean(other**2, axis=0)
-        fourth = np.sum(self._derivatives[1] * variances[0] * variances[1], axis=-1)
+        solve, variances = self.conditional.cholesky.solve, (self._variances(first), self._variances(second))
+        fourth = np.sum(self._derivative(4) * variances[0] * variances[1], axis=-1)
         shifted = np.sum(self._pull(variances[0]) * solve(self._pull(variances[1])), axis=-1)
-        crossed = self._pull(one * other)
+        crossed = np.array([self._pull(self._spread(a) * self._spread(b)) for a, b in zip(first, second, strict=True)])
         return np.asarray((fourth + shifted) / 8 + np.mean(np.sum(crossed * solve(crossed), axis=-1), axis=0) / 12)
 
     def skewness(self, place: int) -> Floats:
@@ -72,4 +74,4 @@ class Expansion:
         unit[:, place] = 1
         covariances = self.conditional.cholesky.solve(unit)
         along = self._spread(covariances)
-        return np.asarray(np.sum(self._derivatives[0] * along * along * along, axis=-1) / covariances[:, place] ** 1.5)
+        return np.asarray(np.sum(self._third * along * along * along, axis=-1) / covariances[:, place] ** 1.5)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ WIDE, WIDE_SHARE = 1.3, 0.15  # one wide component covers what the others have n
 MAX_K, FEWEST_FOR_K = 0.7, 30
 LIGHT = 4.0  # weights within this factor of their mean do no harm, whatever the shape of their tail
 MAX_COMPONENTS = 6
+FEWEST_FOR_RAW = 500  # points
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ class Mixture:
         return np.asarray(top + np.log(np.exp(parts - top).sum(axis=0)) + jacobian)
 
     @classmethod
-    def fit(cls, points: Floats, weights: Floats, rng: np.random.Generator) -> Mixture:
+    def fit(cls, points: Floats, weights: Floats, rng: np.random.Generator, warp: Warp | None = None) -> Mixture:
         """Weighted EM, with as many components as the effective size can support, shrunk to the whole's shape."""
-        size, effective, warp = points.shape[1], 1 / np.sum(weights**2), Warp.fit(points, weights)
+        size, effective, warp = points.shape[1], 1 / np.sum(weights**2), warp or Warp.fit(points, weights)
         scores = warp.invert(points)[0]
         centred = scores - weights @ scores
         whole = (effective * (centred.T * weights) @ centred + np.eye(size)) / (effective + 1)
@@ -161,10 +162,18 @@ class Sampler:
     def weighted(self) -> Weighted:
         return Weighted(self._points, self._values - self._blend + np.log(len(self._points)))
 
+    def _warp(self, tempered: Floats) -> Warp:
+        """Tempering cuts down just the points that show a long tail, so the bends heed the raw weights too."""
+        warp = Warp.fit(self._points, tempered)
+        if len(self._points) < FEWEST_FOR_RAW:
+            return warp
+        raw = Warp.fit(self._points, (tempered + self.weighted.weights) / 2)
+        return replace(warp, bends=np.maximum(warp.bends, raw.bends))
+
     def extend(self, size: int) -> Weighted:
         dimensions = self._points.shape[1]
         if self._rounds and dimensions and 1 / np.sum((weights := self.weighted.tempered) ** 2) > 1.5 * dimensions:
-            self._next = Mixture.fit(self._points, weights, self._rng)
+            self._next = Mixture.fit(self._points, weights, self._rng, self._warp(weights))
         points = self._next.draw(self._rng, size)
         self._rounds.append((self._next, size))
         fresh = np.logaddexp.reduce([np.log(n) + each.log_density(points) for each, n in self._rounds], axis=0)

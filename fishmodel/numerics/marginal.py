@@ -97,8 +97,7 @@ class Marginal:
         return Conditional(form, self.quadratic.origin + shift, peak, cholesky)
 
     def _base(self, theta: Theta) -> Floats:
-        bases = (each.family.base(each.observed.y, each.given(theta)).sum(axis=-1) for each in self.others)
-        return sum(bases, np.zeros(1))
+        return sum((rows.base(theta) for rows in self.rows), np.zeros(1))
 
     def objective(self, theta: Theta, form: Form, latent: Floats) -> Objective:
         """The log joint density less the families' bases, its gradient, and each other response's row curvatures."""

@@ -17,26 +17,26 @@ MAX_LISTED_PAIRS = 3_000_000  # beyond this many products within rows, well-fill
 FILLED = 0.2
 
 
-def _kernels(response: Response, theta: Theta, eta: Floats, step: float, reach: int) -> tuple[list[Floats], Floats]:
-    """The kernel at -reach ... reach steps from eta, and the step, which is scaled to the kernel's width."""
+def _kernels(response: Response, theta: Theta, eta: Floats, step: float, points: int) -> tuple[list[Floats], Floats]:
+    """The kernel at evenly spaced points about eta, and their spacing, which is `step` times the kernel's width."""
     y, given = response.observed.y, response.given(theta)
-    width = np.ones(1)
+    spacing = np.asarray(step)
     if response.family.name in ("gaussian", "student_t"):
-        width = given.sigma if response.link.name == "identity" else np.minimum(given.sigma / np.exp(eta), 1)
-    steps = step * width
-    return [response.family.kernel(y, eta + k * steps if k else eta, given) for k in range(-reach, reach + 1)], steps
+        spacing = step * (given.sigma if response.link.name == "identity" else np.minimum(given.sigma / np.exp(eta), 1))
+    places = np.arange(points) - (points - 1) / 2
+    return [response.family.kernel(y, eta + k * spacing if k else eta, given) for k in places], spacing
 
 
 def slopes(response: Response, theta: Theta, eta: Floats) -> tuple[Floats, Floats, Floats]:
     """Each row's log likelihood kernel, with its slope and its downward curvature in eta by central differences."""
-    (below, value, above), step = _kernels(response, theta, eta, 1e-3, 1)
-    return value, (above - below) / (2 * step), (2 * value - above - below) / step**2
+    (below, value, above), step = _kernels(response, theta, eta, 1e-3, 3)
+    return value, (above - below) * (0.5 / step), (2 * value - above - below) * step**-2
 
 
-def higher_derivatives(response: Response, theta: Theta, eta: Floats) -> tuple[Floats, Floats]:
-    """The third and the fourth."""
-    (a, b, c, d, e), step = _kernels(response, theta, eta, 0.05, 2)
-    return (e - a - 2 * (d - b)) / (2 * step**3), (a + e - 4 * (b + d) + 6 * c) / step**4
+def higher_derivative(response: Response, theta: Theta, eta: Floats, order: int) -> Floats:
+    kernels, step = _kernels(response, theta, eta, 0.05, order + 1)
+    weights = np.diff(np.eye(order + 1), order)[:, 0]
+    return np.asarray(np.tensordot(weights, kernels, 1) * step**-order)
 
 
 def filled_columns(matrix: Sparse) -> Ints:
@@ -60,6 +60,17 @@ class Rows:
         self._filled = filled_columns(matrix)
         self._block, self._rest = matrix[:, self._filled].toarray(), without(matrix, self._filled)
 
+    @cached_property
+    def _distinct(self) -> tuple[Floats, Floats, Ints]:
+        """The distinct pairs of a value and its known size, and how many rows have each."""
+        pairs, counts = np.unique(self.response.observed.y + 1j * self.response.observed.sizes, return_counts=True)
+        return pairs.real, pairs.imag, counts
+
+    def base(self, theta: Theta) -> Floats:
+        """The part of the log likelihood that is free of the linear predictor."""
+        y, sizes, counts = self._distinct
+        return np.asarray(self.response.family.base(y, self.response.given(theta, sizes)) @ counts)
+
     def spread(self, latent: Floats) -> Floats:
         """A x, along the last axis."""
         return _apply(self.matrix, latent)
@@ -71,8 +82,9 @@ class Rows:
     def variances(self, deviations: Floats) -> Floats:
         """(repeats, draws, latent values) -> (draws, rows): the mean square of A x over the repeats."""
         repeats, draws, size = deviations.shape
-        spread = (self.matrix @ deviations.reshape(repeats * draws, size).T).reshape(-1, repeats, draws)
-        return np.asarray(np.einsum("irt,irt->ti", spread, spread) / repeats)
+        spread = self.matrix @ deviations.swapaxes(0, 1).reshape(draws * repeats, size).T
+        squares = np.square(spread, out=spread).reshape(-1, repeats)
+        return np.asarray((squares @ np.full(repeats, 1 / repeats)).reshape(-1, draws).T)
 
     @cached_property
     def _beside(self) -> tuple[Ints, Ints]:
@@ -90,7 +102,7 @@ class Rows:
         return [Entries.sandwich(self._rest, rows, rows), own]
 
     def attach(self, entries: list[Entries], pattern: Symmetric) -> None:
-        self._listed, self._placed = sp.csc_array(entries[0].onto(pattern)), entries[1].onto(pattern)
+        self._listed, self._placed = entries[0].onto(pattern), entries[1].onto(pattern)
 
     def precision(self, curvatures: Floats) -> Floats:
         """A'WA on the pattern, for (draws, rows) diagonals of W."""

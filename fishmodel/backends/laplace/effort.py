@@ -11,7 +11,7 @@ from fishmodel.dsl.spec import FitSpec
 from fishmodel.numerics.marginal import Marginal
 
 MIN_ESS = 100  # the points are quasi-random, so their means are closer than those of as many random draws
-AIM = 1.2 * MIN_ESS
+AIM = 1.05 * MIN_ESS
 SECONDS = 0.4  # what is spent beyond need
 CHEAP = 2e-4  # the seconds of an evaluation that is not worth a table
 NEWTON_STEPS = 6

@@ -40,7 +40,7 @@ def directly(
     marginal: Marginal, proposal: Mixture, correction: Correction | None, effort: Effort, rng: np.random.Generator
 ) -> Integration:
     marginal.tolerance, size = ROUGH_TOLERANCE, marginal.model.size
-    spare = int(np.ceil(effort.draws / effort.wanted))
+    spare = int(np.ceil(1.1 * effort.draws / effort.wanted))
     room = min(int(3 * effort.wanted), MAX_STORED_VALUES // max(spare * size, 1)) if marginal.batch == 1 else 0
     drawer = Drawer(marginal, rng, spare, room)
     density = marginal.coordinates.posterior(drawer.log_likelihood)
