@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
 from fishmodel.arrays import Floats, Ints, Sparse
 from fishmodel.model import Response

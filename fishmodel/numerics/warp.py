@@ -37,11 +37,14 @@ class Warp:
         bends = (np.array([centre - low, high - centre]) / slope - FAR) / FAR**2
         return cls(centre, slope, np.clip(bends, 0, 1) + LEAST_BEND)
 
+    def _bent(self, values: Floats) -> Floats:
+        return np.where(values < 0, -self.bends[0], self.bends[1]) * values
+
     def apply(self, scores: Floats) -> Floats:
-        return self.centre + self.slope * scores * (1 + np.where(scores < 0, *self.bends) * np.abs(scores))
+        return np.asarray(self.centre + self.slope * scores * (1 + self._bent(scores)))
 
     def invert(self, points: Floats) -> tuple[Floats, Floats]:
         """The scores, and the log of the determinant of their derivative."""
         scaled = (points - self.centre) / self.slope
-        stretch = np.sqrt(1 + 4 * np.where(scaled < 0, *self.bends) * np.abs(scaled))
+        stretch = np.sqrt(1 + 4 * self._bent(scaled))
         return 2 * scaled / (1 + stretch), -np.log(stretch).sum(axis=1) - np.log(self.slope).sum()
