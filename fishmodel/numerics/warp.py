@@ -38,7 +38,7 @@ class Warp:
         return cls(centre, slope, np.clip(bends, 0, 1) + LEAST_BEND)
 
     def _bent(self, values: Floats) -> Floats:
-        return np.where(values < 0, -self.bends[0], self.bends[1]) * values
+        return np.asarray(np.where(values < 0, -self.bends[0], self.bends[1]) * values)
 
     def apply(self, scores: Floats) -> Floats:
         return np.asarray(self.centre + self.slope * scores * (1 + self._bent(scores)))
