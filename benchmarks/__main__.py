@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 import tempfile
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -17,11 +18,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def row(figure: Figure) -> str:
-    target = "" if figure.target is None else f"{'at least' if figure.at_least else 'at most'} {number(figure.target)}"
-    return (
-        f"| {figure.case} | {number(figure.value)} {figure.unit} | {target}{': **missed**' * (figure.met is False)} |"
-    )
+def row(found: Figure | Sequence[str]) -> str:
+    if isinstance(found, Figure):
+        target = "" if found.target is None else f"{'at least' if found.at_least else 'at most'} {number(found.target)}"
+        found = [found.case, f"{number(found.value)} {found.unit}", target + ": **missed**" * (found.met is False)]
+    return f"| {' | '.join(found)} |"
 
 
 def main() -> None:
@@ -33,9 +34,11 @@ def main() -> None:
     if not SHARED.is_dir():
         parser.error("the benchmarks read their data and baselines from ../shared")
     for topic in arguments.topics or topics:
-        lines = ["| Case | Measured | Target |", "|---|---|---|"]
+        benchmark = import_module(f"benchmarks.{topic}")
+        headings = getattr(benchmark, "HEADINGS", ("Case", "Measured", "Target"))
+        lines = [row(headings), "|---" * len(headings) + "|"]
         with tempfile.TemporaryDirectory(prefix="fishmodel-") as scratch:
-            for figure in import_module(f"benchmarks.{topic}").run(Path(scratch)):
+            for figure in benchmark.run(Path(scratch)):
                 lines.append(row(figure))
                 print(lines[-1], flush=True)
         if not arguments.dry_run:

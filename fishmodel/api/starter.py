@@ -26,6 +26,8 @@ from fishmodel.text import printable
 MOST_LISTED = 60
 FEWEST_GROUPS, MOST_LEVELS = 5, 1_000  # fewer levels are too few to learn an sd from
 _YEAR = re.compile(r"(19|20)\d\d")
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+LARGEST_COUNT = 10_000  # larger whole numbers are more likely weights
 _TIME = re.compile(r"years?|yr|ano|año|année|jahr", re.IGNORECASE)
 _RESPONSE = re.compile(r"catch|landing|tonne|cpue|density|biomass|abundance|count(?!r|y)|weight|^y$", re.IGNORECASE)
 _NO_RESPONSE = re.compile(r"^lon|^lat|^x$|^n$|idx?$|code|month|day|depth|effort|^column_\d+$", re.IGNORECASE)
@@ -63,7 +65,8 @@ class _Survey:
 
     def _add(self, column: Column, table: Table) -> str:
         if table.is_text(column):
-            self.levels[column] = len(labels := table.codes(column)[1])
+            if not _DATE.match((labels := table.codes(column)[1])[0]):
+                self.levels[column] = len(labels)
             return f"text: {listing((label[:20] for label in labels), 4)}"
         values = table.numbers(column, missing_ok=True)
         if not len(values := values[~np.isnan(values)]):
@@ -95,7 +98,7 @@ def _family(values: Floats) -> str:
     if np.isin(values, (0, 1)).all():
         return "bernoulli"
     if values.min() == 0:
-        return "negative_binomial" if (values == np.round(values)).all() else "tweedie"
+        return "negative_binomial" if (values == np.minimum(np.round(values), LARGEST_COUNT)).all() else "tweedie"
     return "gaussian"
 
 

@@ -37,6 +37,7 @@ FUNCTIONS: dict[str, Signature] = {
         ("log", "log10", "log1p", "exp", "sqrt", "abs", "floor", "ceil", "round", "sin", "cos", "missing", "I"),
         Signature(("x",)),
     ),
+    **dict.fromkeys(("days", "year", "month", "day_of_year"), Signature(("date",))),
     "pi": Signature(()),
     "min": Signature(("a", "b")),
     "max": Signature(("a", "b")),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,13 @@ from fishmodel.model.design import freeze
 from fishmodel.model.families import FAMILIES, spread
 from fishmodel.model.links import LINKS
 from fishmodel.tables import Table
+
+_ALTERNATIVES = defaultdict(
+    lambda: "change the family (tweedie and delta_gamma allow zeros and fractions)",
+    beta="if these are counts out of a total, use binomial(trials=n), which allows 0 and 1",
+    bernoulli="write a condition such as (catch > 0) on the left, or use binomial(trials=n)",
+    binomial="for a proportion, put the number of successes on the left, as in round(proportion * n)",
+)
 
 
 def own_rows(spec: ResponseSpec, table: Table) -> Ints:
@@ -60,8 +68,7 @@ class Observations:
         family = FAMILIES[spec.family.name]
         if (bad := ~family.allows(found.y, found.sizes)).any():
             cause = f"the {family.name} family needs {family.values} in {left} ({found.table.where(bad)})"
-            fix = "correct or filter those rows, or change the family (tweedie and delta_gamma allow zeros)"
-            raise InputError(cause, fix, left.span)
+            raise InputError(cause, f"correct or filter those rows; or, {_ALTERNATIVES[family.name]}", left.span)
         return found
 
     @cached_property

@@ -44,7 +44,9 @@ def parameter_table(run: Run) -> pd.DataFrame:
 def figure(value: float, spread: float) -> str:
     """The value, to the third digit of its spread."""
     digits = 2 - int(np.floor(np.log10(spread))) if 0 < spread < np.inf else 3
-    return f"{value:.{max(digits, 0)}f}" if -6 < digits < 7 else f"{value:.4g}"
+    if -6 < digits < 7:
+        return f"{value:.{max(digits, 0)}f}"
+    return f"{value:.{int(np.clip(np.floor(np.log10(abs(value) or 1)) + digits + 1, 3, 15))}g}"
 
 
 def parameter_lines(table: pd.DataFrame) -> list[str]:

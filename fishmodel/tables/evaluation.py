@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import reduce
@@ -14,13 +13,12 @@ from fishmodel.arrays import Bools, Floats, Ints, Labels
 from fishmodel.dsl.syntax import Binary, Call, Column, Expr, Items, Number, Text, Unary
 from fishmodel.errors import InputError, Problems
 from fishmodel.tables.cells import Kind, View
-from fishmodel.tables.faults import Fault, calculation_fault, cell_fault, spelling_error
+from fishmodel.tables.dates import DATE_FUNCTIONS, ISO_DATE, from_dates
+from fishmodel.tables.faults import Fault, calculation_fault, cell_fault, date_fault, spelling_error
 from fishmodel.tables.functions import FUNCTIONS, ORDERINGS
 from fishmodel.tables.scope import Scope
 from fishmodel.tables.sheet import shown
 from fishmodel.tables.spelling import PLAIN, folded, label_of, text_of
-
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +74,11 @@ class Evaluation:
                 return self._choice(self.truth(test, depth), self.values(yes, depth), self.values(no, depth))
             case Call(function="row_number"):
                 return self._row_number(expr, depth)
+            case Call(function=name, arguments=(inner,)) if name in DATE_FUNCTIONS:
+                dates = self.values(inner, depth)
+                numbers, faults = from_dates(name, dates.labels()), dates.label_faults()
+                undated = date_fault(inner, dates.labels(), self._scope.origin)
+                return self._computed(numbers, faults + self._mark((faults == 0) & np.isnan(numbers), undated))
             case Unary(operator="not", operand=operand):
                 inverse = self.truth(operand, depth)
                 return self._computed(inverse.numbers == 0, inverse.faults, is_logical=True)
@@ -202,7 +205,7 @@ def _worst(*faults: Ints) -> Ints:
 
 def _are_dates(values: Values) -> bool:
     """Dates written year first are in order as text."""
-    return values.is_text and all(_ISO_DATE.fullmatch(label) for label in set(values.labels()) - {""})
+    return values.is_text and all(ISO_DATE.fullmatch(label) for label in set(values.labels()) - {""})
 
 
 def _check_one_code(subject: Expr, spellings: set[str], number: Number) -> None:

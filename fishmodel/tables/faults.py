@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fishmodel.arrays import Floats, Ints
-from fishmodel.dsl.syntax import Column, Expr
+from fishmodel.arrays import Floats, Ints, Labels
+from fishmodel.dsl.syntax import Call, Column, Expr
 from fishmodel.errors import InputError, listing
 from fishmodel.tables.cells import Kind, View
+from fishmodel.tables.dates import ISO_DATE
 from fishmodel.tables.sheet import Origin, shown
 from fishmodel.tables.spelling import PLAIN, SENTINELS, plain, text_of
 
@@ -38,6 +39,7 @@ def cell_fault(kind: Kind, column: Column, view: View, origin: Origin) -> Fault:
             fix += f"; {as_labels}" if any(texts) and reading.is_text else ""
         elif reading.is_text:
             cause, fix = f"{name} holds text ({cells}) where numbers are needed", "use a numeric column here"
+            fix = f"for dates, write days({column}) or year({column})" if ISO_DATE.fullmatch(texts[0]) else fix
         elif kind == Kind.DOUBTFUL:
             cause = f"{name} has {cells}, which cannot safely be read as a number"
             fix = f"{_notation_fix(texts[0])}; {as_labels}"
@@ -72,7 +74,17 @@ def calculation_fault(expr: Expr, operands: list[tuple[Expr, Floats]], origin: O
         given = " and ".join(f"{name} is {value}" for name, value in values.items() if not PLAIN.fullmatch(name))
         cause = f"{origin.where(rows)}: {expr} has no finite value" + (f" where {given}" if given else "")
         fix = "correct the data, change the expression, or leave these rows out with data.rows"
+        if isinstance(expr, Call) and expr.function in ("log", "log10", "boxcox") and operands[0][1][rows[0]] == 0:
+            fix += "; real zero catches should stay in, with no log and the tweedie or delta_gamma family"
         return InputError(cause, fix, expr.span)
+
+    return Fault(Kind.NUMBER, error)
+
+
+def date_fault(expr: Expr, labels: Labels, origin: Origin) -> Fault:
+    def error(rows: Ints) -> InputError:
+        cause = f"{origin.where(rows)}: {expr} has {shown(labels[rows[0]])}, which is not a date written year first"
+        return InputError(cause, "write dates as 2019-03-31, or keep them as dates in a workbook", expr.span)
 
     return Fault(Kind.NUMBER, error)
 

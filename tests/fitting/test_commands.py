@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 import fishmodel
 from fishmodel.backends.engines.jags import find_jags
+from fishmodel.results.summaries import figure
 from tests.conftest import ROOT
 
 COLUMNS = ["parameter", "mean", "sd", "q2.5", "q50", "q97.5", "p_positive", "ess_bulk", "ess_tail", "r_hat"]
@@ -130,3 +132,29 @@ def test_the_wheel_installs_and_fits_outside_the_checkout(tmp_path):
     assert "can be used" in python("-m", "fishmodel", "fit", "demo/m1.yaml", "--backend", "jags", "--seed", "1")
     assert "filter_products" in python("-m", "fishmodel", "compile", "demo/m3.yaml")
     python("-m", "fishmodel", "report", "fits/m1", "-o", "m1.html")
+
+
+@pytest.mark.parametrize(
+    ("values", "family", "message"),
+    [("0 * x + 3", "gaussian", "the same"), ("0 * x + 3", "gamma", "the same"), ("1 + 2 * x", "student_t", "exactly")],
+)
+def test_an_exact_fit_is_refused(values, family, message):
+    spec = fishmodel.parse_spec(json.dumps({"responses": {"y": {"formula": "y ~ x", "family": family}}}))
+    with pytest.raises(fishmodel.InputError, match=f"{message}.*noise cannot be estimated"):
+        fishmodel.fit(spec, pd.DataFrame({"x": np.arange(1990.0, 2020)}).eval(f"y = {values}"), backend="laplace")
+
+
+@pytest.mark.parametrize("backend", ["laplace", "jags"])
+def test_repeated_rows_that_group_effects_fit_exactly_are_never_trusted(backend):
+    table = pd.DataFrame({"g": np.arange(12).repeat(3), "y": np.random.default_rng(0).normal(size=12).repeat(3)})
+    spec = fishmodel.parse_spec("responses: {y: {formula: y ~ (1 | g)}}")
+    with suppress(fishmodel.FishmodelError):
+        assert not fishmodel.fit(spec, table, backend=backend, seed=1).verdict.ok
+
+
+def test_figures_show_the_digits_that_matter():
+    assert [figure(*pair) for pair in [(16.1100523, 5e-5), (1234.5, 210), (3.2e-9, 1e-9)]] == [
+        "16.1100523",
+        "1234",
+        "3.2e-09",
+    ]

@@ -144,3 +144,19 @@ def test_where(table_of):
     table = table_of("x\n" + "1\n" * 8)
     assert table.take(np.arange(2, 8)).where(np.ones(6, dtype=bool)) == "t.csv, lines 4, 5, 6 and 3 more"
     assert load(DataSpec(), pd.DataFrame({"x": [1, 2]})).where(np.array([1])) == "the data frame, row 2"
+
+
+@pytest.mark.parametrize("stored", [list, lambda texts: pd.to_datetime(texts, format="ISO8601")])
+def test_dates_give_numbers(stored):
+    table = load(DataSpec(), pd.DataFrame({"d": stored(["1970-01-02", "2020-12-31 12:00", None]), "x": 1}))
+    expected = {"days": [1, 18627.5], "year": [1970, 2020], "month": [1, 12], "day_of_year": [2, 366]}
+    for function, values in expected.items():
+        np.testing.assert_array_equal(table.numbers(parse(f"{function}(d)"), missing_ok=True), [*values, np.nan])
+    with pytest.raises(InputError, match=r"days\(d\)"):
+        table.take(np.arange(2)).numbers(parse("d"))
+
+
+@pytest.mark.parametrize("text", ["01/02/2024", "2023-02-30", "2024"])
+def test_a_doubtful_date_is_named(text):
+    with pytest.raises(InputError, match=f"{text}.*year first"):
+        load(DataSpec(), pd.DataFrame({"d": ["2024-01-01", text]})).numbers(parse("days(d)"))

@@ -1,7 +1,8 @@
 """Variances of sparse combinations of latent values, from the sparse factors of their precision.
 
 Takahashi's recurrence gives the inverse on the pattern of the factor. It runs down the elimination tree, each column
-holding the dense covariance of itself and its rows (its front), which is cut from its parent's.
+holding the dense covariance of itself and its rows (its front), which is cut from its parent's. Runs of
+columns with nested fronts are taken together, as matrix products.
 """
 
 from __future__ import annotations
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fishmodel.arrays import Floats, Ints, Sparse
+
+LONGEST_RUN = 48
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,32 @@ def _fronts(factors: Factors, supports: list[Ints]) -> dict[int, Ints]:
     return fronts
 
 
+def _run_down(top: int, fronts: dict[int, Ints], children: dict[int | None, list[int]]) -> list[int]:
+    """The columns that can be taken with `top`, lowest first: each one's front is itself and the next one's."""
+    run = [top]
+    while len(run) < LONGEST_RUN:
+        heirs = (child for child in children[run[-1]] if len(fronts[child]) == len(fronts[run[-1]]) + 1)
+        if (heir := next(heirs, None)) is None:
+            break
+        run.append(heir)
+    return run[::-1]
+
+
+def _covariance(factors: Factors, run: list[int], front: Ints, rest: Floats) -> Floats:
+    """Of a run's front, (draws, front, front), from the covariance of the rest of that front."""
+    size, draws = len(run), len(rest)
+    lower = np.zeros((draws, len(front), size))
+    for place, column in enumerate(run):
+        rows, values = factors.rows(column)
+        lower[:, np.searchsorted(front, rows), place] = values.T
+    inverse = np.linalg.inv(np.eye(size) + lower[:, :size]) if size > 1 else np.ones((1, 1, 1))
+    weights = lower[:, size:] @ inverse
+    across, covariance = -rest @ weights, np.empty((draws, len(front), len(front)))
+    covariance[:, :size, :size] = inverse.mT / factors.pivots[run].T[:, None] @ inverse - weights.mT @ across
+    covariance[:, size:, :size], covariance[:, :size, size:], covariance[:, size:, size:] = across, across.mT, rest
+    return covariance
+
+
 def variances(factors: Factors, combinations: list[tuple[Ints, Floats]]) -> tuple[Floats, Floats]:
     """a'P^-1 a for each a, given as places and (places, draws) weights; and the size of the terms that it sums.
 
@@ -49,24 +78,24 @@ def variances(factors: Factors, combinations: list[tuple[Ints, Floats]]) -> tupl
     """
     position, draws = np.argsort(factors.order), factors.pivots.shape[1]
     supports = [position[places] for places, _ in combinations]
-    fronts, asked, children = _fronts(factors, supports), defaultdict(list), defaultdict(list)
+    fronts, asked = _fronts(factors, supports), defaultdict(list)
+    children: dict[int | None, list[int]] = defaultdict(list)
     for number, support in enumerate(supports):
         asked[int(support.min()) if len(support) else None].append(number)
     for column, front in fronts.items():
         children[int(front[1]) if len(front) > 1 else None].append(column)
     found = np.zeros((2, len(combinations), draws))
-    waiting = [(root, np.zeros(0, int), np.zeros((0, 0, draws))) for root in children[None]]
+    waiting = [(root, np.zeros(0, int), np.zeros((draws, 0, 0))) for root in children[None]]
     while waiting:
-        column, parent_front, parent = waiting.pop()
-        front, (rows, values) = fronts[column], factors.rows(column)
-        inherited, own = np.r_[0, np.searchsorted(parent_front, front[1:])], np.zeros((len(front), draws))
-        covariance = parent[inherited[:, None], inherited] if len(front) > 1 else np.zeros((1, 1, draws))
-        own[np.searchsorted(front, rows)] = values
-        covariance[0] = covariance[:, 0] = -np.einsum("ijd,jd->id", covariance, own)
-        covariance[0, 0] = 1 / factors.pivots[column] - np.einsum("id,id->d", own, covariance[0])
-        for number in asked[column]:
-            inside, weights = np.searchsorted(front, supports[number]), combinations[number][1]
-            terms = covariance[inside[:, None], inside] * weights * weights[:, None]
-            found[:, number] = terms.sum(axis=(0, 1)), np.trace(terms)
-        waiting += [(child, front, covariance) for child in children[column]]
+        top, parent_front, parent = waiting.pop()
+        run, inherited = _run_down(top, fronts, children), np.searchsorted(parent_front, fronts[top][1:])
+        front = fronts[run[0]]
+        cut = parent.reshape(draws, -1).take(inherited[:, None] * len(parent_front) + inherited, axis=1)
+        covariance = _covariance(factors, run, front, cut)
+        for column in run:
+            for number in asked[column]:
+                inside, weights = np.searchsorted(front, supports[number]), combinations[number][1].T
+                terms = covariance[:, inside[:, None], inside] * weights[:, None] * weights[:, :, None]
+                found[:, number] = terms.sum(axis=(1, 2)), np.trace(terms, axis1=1, axis2=2)
+            waiting += [(child, front, covariance) for child in children[column] if child not in run]
     return found[0].T, found[1].T

@@ -179,8 +179,11 @@ def _draw(series: list[Series], total: int, observed: Observations, time: str, b
     across = int(np.ceil(np.sqrt(count)))
     down = -(-count // across)
     figure.set_size_inches(max(8, 2.5 * across), max(5, 1.9 * down + 1))
-    grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+    grid = figure.subplots(down, across, squeeze=False).ravel()
+    extremes = np.vstack([np.min(np.vstack(points), axis=0), np.max(np.vstack(points), axis=0)])
     for index, axes in enumerate(grid[:count]):
+        axes.update_datalim(extremes)  # as shared axes would be, which take time in the square of their number
+        axes.tick_params(labelbottom=False, labelleft=index % across == 0)
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         if index + across >= count:
             axes.set_xlabel(time)
@@ -189,10 +192,10 @@ def _draw(series: list[Series], total: int, observed: Observations, time: str, b
             axes.add_collection(LineCollection(everything, color=BLUE, linewidth=0.7, alpha=0.35))
             axes.plot(*np.vstack(points).T, ".", color=BLUE, markersize=2, alpha=0.35, rasterized=True)
             continue
-        axes.add_collection(LineCollection(everything, color="#DDDDDD", linewidth=0.7, rasterized=True))
+        axes.add_collection(LineCollection(everything, color="#DDDDDD", linewidth=0.7), autolim=False)
         bridges = [points[index][gap : gap + 2] for gap in series[index].gaps]
-        axes.add_collection(LineCollection(bridges, color=ORANGE, linewidth=1.2, linestyle=":"))
-        axes.add_collection(LineCollection(runs[index], color=BLUE, linewidth=1.3))
+        axes.add_collection(LineCollection(bridges, color=ORANGE, linewidth=1.2, linestyle=":"), autolim=False)
+        axes.add_collection(LineCollection(runs[index], color=BLUE, linewidth=1.3), autolim=False)
         axes.plot(*points[index].T, ".", color=BLUE, markersize=4)
         axes.set_title(_short(series[index].group))
     for axes in grid[count:]:
