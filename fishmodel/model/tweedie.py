@@ -7,23 +7,23 @@ from scipy import special as sf
 
 from fishmodel.arrays import Floats
 
-TERMS = 24
+TERMS, BELOW = 32, 14  # in all, and before the peak
 
 
 def log_series(y: Floats, phi: Floats, power: Floats) -> Floats:
     """log(W / y), the part of the density of a positive y that is free of the mean.
 
     W sums z^j / (j! Gamma(a j)) over j >= 1. The terms are a bell of sd sqrt(peak (power - 1)), so a wide one is summed
-    at a stride of up to 0.8 sd: the trapezoid rule's error is then exp(-2 pi^2 / 0.64), which is 4e-14.
-    Where the bell leans against j = 1, the error reaches 1e-5.
+    by the trapezoid rule at a stride of about 0.7 sd, and less at a high power, where the bell leans against j = 1.
+    The error is below 1e-8.
     """
     a = (2 - power) / (power - 1)
     log_y = np.log(y)
     log_z = a * (log_y - np.log(power - 1)) - (1 + a) * np.log(phi) - np.log(2 - power)
     peak = np.exp((2 - power) * log_y) / (phi * (2 - power))
     sd = np.sqrt(peak * (power - 1))
-    stride = np.where(sd < 1.5, 1, np.round(0.7 * sd + 0.2))
-    first = np.maximum(1, np.round(peak) - stride * (TERMS // 2 - 1))
+    stride = np.maximum(1, np.floor(0.7 * sd + 1.4 - 0.8 * power))
+    first = np.maximum(1, np.round(peak) - stride * BELOW)
     j = first[..., None] + stride[..., None] * np.arange(TERMS)
     terms = j * log_z[..., None] - sf.gammaln(j + 1) - sf.gammaln(j * np.asarray(a)[..., None])
     top = terms.max(axis=-1)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fishmodel.arrays import Floats, Ints, Labels
+from fishmodel.dsl.syntax import number_text
 from fishmodel.tables import spelling
 
 _CODE = re.compile(r"[A-Z]{2,3}")
@@ -73,8 +74,12 @@ class Cells:
         except TypeError:  # cells that hold lists
             index, distinct = pd.factorize(np.array([str(cell) for cell in self.raw], dtype=object))
         cells = [*distinct.tolist(), ""]  # the index of a null is -1
-        typed = np.array([spelling.text_of(cell) for cell in cells], dtype=object)
-        numbers = self._numbers(typed, written=np.array([isinstance(cell, str) for cell in cells]))
+        if distinct.dtype == np.float64 and np.isfinite(distinct).all():  # there is nothing to parse
+            numbers = np.append(distinct + 0.0, np.nan)
+            typed = np.array([*map(number_text, numbers[:-1].tolist()), ""], dtype=object)
+        else:
+            typed = np.array([spelling.text_of(cell) for cell in cells], dtype=object)
+            numbers = self._numbers(typed, written=np.array([isinstance(cell, str) for cell in cells]))
         kinds = self._kinds(typed, numbers)
         numbers[kinds != Kind.NUMBER] = np.nan
         labels = np.where(kinds == Kind.MISSING, "", typed)

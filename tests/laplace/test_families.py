@@ -7,6 +7,7 @@ from scipy import special, stats
 from fishmodel.dsl.families import LINKS as ALLOWED
 from fishmodel.model.families import FAMILIES, Given
 from fishmodel.model.links import LINKS
+from fishmodel.model.tweedie import log_series
 
 ETA = np.array([[-1.5, -0.2, 0.4, 1.1]])
 SIGMA, PHI, NU, TRIALS = 0.7, 3.0, 4.0, 6
@@ -57,7 +58,18 @@ def test_tweedie_is_a_poisson_number_of_gamma_amounts(power, phi):
     with np.errstate(all="ignore"):
         positive = special.logsumexp(stats.poisson.logpmf(counts, rate) + amounts.logpdf(y), axis=0)
     eta, below = np.log(mean)[None], np.exp(-rate) + np.sum(stats.poisson.pmf(counts, rate) * amounts.cdf(y), axis=0)
-    np.testing.assert_allclose(family.log_density(y, eta, known)[0], np.where(y > 0, positive, -rate), atol=1e-5)
+    np.testing.assert_allclose(
+        family.log_density(y, eta, known)[0], np.where(y > 0, positive, -rate), atol=1e-8, rtol=0
+    )
     np.testing.assert_allclose(family.cdf(y, eta, known)[0], below, atol=1e-7)
     drawn = family.draw(np.random.default_rng(1), eta.repeat(20_000, axis=0), known)
     np.testing.assert_allclose(np.mean(drawn <= y, axis=0), below, atol=0.015)
+
+
+@pytest.mark.parametrize("power", np.linspace(1.05, 1.95, 10))
+def test_the_tweedie_series_equals_its_full_sum_wherever_it_peaks(power):
+    a, j = (2 - power) / (power - 1), np.arange(1, 1500)[:, None]
+    phi = 1 / (np.geomspace(0.05, 1000, 400) * (2 - power))
+    terms = -j * (a * np.log(power - 1) + (1 + a) * np.log(phi) + np.log(2 - power))
+    full = special.logsumexp(terms - special.gammaln(j + 1) - special.gammaln(a * j), axis=0)
+    np.testing.assert_allclose(log_series(np.ones(400), phi, np.full(400, power)), full, atol=1e-8, rtol=0)

@@ -87,7 +87,8 @@ class Judgement:
             yield Problem(cause, f"{STAN} and see whether its chains agree, or rule one mode out by a prior")
 
     def _sampling_faults(self) -> Iterator[Problem]:
-        sample, more = self.integration.sample, f"--draws {max(4 * self.effort.settings.draws, 1000)}"
+        sample, settings = self.integration.sample, self.effort.settings
+        more = f"more draws (--chains {settings.chains} --draws {max(4 * settings.draws, 1000)})"
         if sample.heavy:
             cause = f"a few points carry the importance sample: Pareto k is {sample.pareto_k:.2f}, above {MAX_K}"
             yield Problem(cause, f"{STAN}, or try {more}; check that every prior is proper")

@@ -12,6 +12,7 @@ from fishmodel.backends.laplace.effort import CHEAP, Effort
 from fishmodel.backends.laplace.integration import Integration, by_table, directly
 from fishmodel.backends.laplace.judgement import Judgement
 from fishmodel.backends.laplace.modes import find_modes
+from fishmodel.backends.laplace.parts import independent_parts, joined
 from fishmodel.backends.run import Resources, Run
 from fishmodel.model import Model
 from fishmodel.numerics.importance import Mixture
@@ -28,11 +29,15 @@ def _method(model: Model, integration: Integration) -> tuple[str, ...]:
 
 
 def sample(model: Model, resources: Resources) -> Run:
+    rng, parts = np.random.default_rng(model.spec.fit.seed), independent_parts(model)
+    return _sample_whole(model, rng) if len(parts) == 1 else joined(model, [_sample_whole(part, rng) for part in parts])
+
+
+def _sample_whole(model: Model, rng: np.random.Generator) -> Run:
     start, asked = cpu_seconds(), model.spec.fit
     marginal, plan = Marginal(model), make_plan(model) if model.space else None
     tabulable = isinstance(plan, Collapsed) and bool(plan.tables and model.free)
     effort = Effort.of(marginal, asked, tabulable)
-    rng = np.random.default_rng(effort.settings.seed)
     modes = find_modes(marginal, effort, rng)
     normals = [mode.normal for mode in modes]
     correction = Correction.of(marginal, normals[0], rng) if model.size and not model.gaussian else None

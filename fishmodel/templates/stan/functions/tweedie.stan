@@ -12,7 +12,7 @@ int whole_number(real x) {
 
 // The Tweedie density with 1 < power < 2 and mean exp(eta), for y sorted upward. A positive y needs
 // W = sum of z^j / (j! Gamma(a j)), whose terms form a bell in j. A wide bell is summed at a stride
-// of up to 0.8 of its sd, which is exact to 1e-13. Neighbouring y share their values of j.
+// of about 0.7 of its sd, with an error below 1e-8. Neighbouring y share their values of j.
 real tweedie_log_lpdf(data vector y, vector eta, real phi, real power) {
   real a = (2 - power) / (power - 1);
   real total = (dot_product(y, exp((1 - power) * eta)) / (1 - power)
@@ -23,15 +23,15 @@ real tweedie_log_lpdf(data vector y, vector eta, real phi, real power) {
   while (from <= rows(y)) {
     real peak = y[from] ^ (2 - power) / (phi * (2 - power));
     real sd = sqrt(peak * (power - 1));
-    int stride = sd < 1.5 ? 1 : whole_number(0.7 * sd + 0.7);
-    int first = max(1, whole_number(peak + 0.5) - 11 * stride);
+    int stride = max(1, whole_number(0.7 * sd + 1.4 - 0.8 * power));
+    int first = max(1, whole_number(peak + 0.5) - 14 * stride);
     // The last y whose bell these j cover, and whose terms stay within a double's range
     real reach = fmin(((peak + 2 * stride) * phi * (2 - power)) ^ inv(2 - power),
-                      y[from] * exp(20 / (a * stride)));
+                      y[from] * exp(15 / (a * stride)));
     int to = from;
     while (to < rows(y) && y[to + 1] <= reach) to += 1;
-    vector[26] j = linspaced_vector(26, first, first + 25.0 * stride);
-    vector[26] shared = j * log_scale - lgamma(j + 1) - lgamma(a * j);
+    vector[35] j = linspaced_vector(35, first, first + 34.0 * stride);
+    vector[35] shared = j * log_scale - lgamma(j + 1) - lgamma(a * j);
     // Each term is relative to the largest of the first y, in both of its factors.
     vector[to - from + 1] log_y = log(y[from:to]);
     real middle = first + 1.0 * stride * (whole_number(fmax(peak - first, 0) / stride + 0.5));
