@@ -17,14 +17,14 @@ from fishmodel.api.inputs import SpecLike, as_spec, name_of
 from fishmodel.api.replicates import Trial, quantities, replicate
 from fishmodel.api.runs import shows_progress
 from fishmodel.backends.engines.cache import digest
-from fishmodel.backends.engines.processes import announce
-from fishmodel.backends.support import supported_plan
+from fishmodel.backends.support import engine_plan
 from fishmodel.dsl.spec import FitSpec, Spec
 from fishmodel.errors import InputError
 from fishmodel.results.calibration import FILES, Calibration, Replicate
 from fishmodel.results.output import PathLike, new_file
 from fishmodel.results.prediction.simulation import draw_prior
 from fishmodel.tables import Source, detached, load
+from fishmodel.text import announce
 
 MAX_REPLICATES = 10_000
 
@@ -90,8 +90,7 @@ def _check(source: Parcel, fitted: Parcel) -> None:
     if not source.table.frame().equals(fitted.table.frame()):
         raise InputError("the two specs have different tables", "give both the same file and row filter")
     truth, model, rng = source.model(), fitted.model(), np.random.default_rng(0)
-    if model.spec.fit.backend != "laplace":
-        supported_plan(model)
+    engine_plan(model)
     ours = quantities(truth, *draw_prior(truth, rng, 1), truth)
     guesses = {each.name: np.full(1, each.guess) for each in model.parameters}
     if not ours.keys() & quantities(model, guesses, np.zeros((1, model.size)), truth).keys():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fishmodel.api.inputs import SpecLike, as_model, name_of
-from fishmodel.backends.support import supported_plan
+from fishmodel.backends.support import engine_plan
 from fishmodel.dsl.spec import FieldTerm
 from fishmodel.errors import Problem
 from fishmodel.model import Model
@@ -14,7 +14,7 @@ from fishmodel.model.doubts import doubts
 from fishmodel.model.observations import own_rows
 from fishmodel.plan import Explicit, Plan
 from fishmodel.tables import Source
-from fishmodel.text import columns, printable
+from fishmodel.text import columns, counted, printable
 
 MANY_SAMPLED = 5_000  # latent values
 
@@ -26,7 +26,7 @@ class Checked:
     warnings: list[Problem]
 
     def _rows(self) -> list[str]:
-        model, lines = self.model, [f"{self.model.table.source}: {len(self.model.table):,} rows"]
+        model, lines = self.model, [f"{self.model.table.source}: {counted(len(self.model.table), 'row')}"]
         for response in model.responses:
             left_out = len(own_rows(response.observed.spec, model.table)) - len(response)
             lines.append(f"{response.name}: {len(response):,} observed" + f", {left_out:,} left out" * (left_out > 0))
@@ -56,7 +56,7 @@ class Checked:
 def slowness(plan: Plan) -> list[Problem]:
     """A warning where the sampler must move a field, or very many latent values."""
     model, asked = plan.model, plan.model.spec.fit
-    if asked.backend == "laplace" or not isinstance(plan, Explicit) or not (model.space or model.size > MANY_SAMPLED):
+    if not isinstance(plan, Explicit) or not (model.space or model.size > MANY_SAMPLED):
         return []
     sampled = f"{model.size:,} latent values" + ", with a field among them" * bool(model.space)
     cause = f"{asked.backend} will be slow: it must sample {sampled}, because {plan.reason}"
@@ -69,5 +69,7 @@ def slowness(plan: Plan) -> list[Problem]:
 def check(spec: SpecLike, data: Source | None = None, **settings: object) -> Checked:
     """Validates a spec and its table. Printed, the result gives the rows, equations, priors, plan and warnings."""
     model = as_model(spec, data, **settings)
-    plan = supported_plan(model)
+    if (plan := engine_plan(model)) is None:
+        how = "exactly" if model.gaussian else "by Laplace's method"
+        return Checked(model, [f"integrate out {counted(model.size, 'latent value')} {how}"], doubts(model))
     return Checked(model, plan.describe(), doubts(model) + slowness(plan))

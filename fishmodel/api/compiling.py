@@ -14,7 +14,8 @@ from fishmodel.backends.program import Program
 from fishmodel.backends.settings import choose_settings
 from fishmodel.backends.support import supported_plan
 from fishmodel.errors import InputError
-from fishmodel.results.output import PathLike, new_folder
+from fishmodel.results.folder import RECORD
+from fishmodel.results.output import PathLike, check_folder, new_folder
 from fishmodel.tables import Source
 
 WRITERS = {"stan": write_stan, "jags": write_jags}
@@ -26,15 +27,9 @@ def _written_code(folder: Path, engine: str) -> str:
     return path.read_text("utf-8", errors="replace") if path.is_file() else ""
 
 
-def _check_target(folder: Path) -> None:
-    """Only an empty folder or an earlier export may be written to: the files have common names."""
-    ours = any(SIGNATURE in _written_code(folder, engine) for engine in WRITERS) and not (folder / "fit.json").exists()
-    if folder.exists() and not (folder.is_dir() and (ours or not any(folder.iterdir()))):
-        raise InputError(f"{folder} holds other files, so it is left alone", "give -o a new folder")
-    if Path.cwd().is_relative_to(folder.resolve()):
-        raise InputError(
-            f"the export replaces its whole folder, and you are working in {folder}", "give -o a subfolder"
-        )
+def _is_export(folder: Path) -> bool:
+    """A fit folder holds generated code too."""
+    return any(SIGNATURE in _written_code(folder, engine) for engine in WRITERS) and not (folder / RECORD).exists()
 
 
 def compile(
@@ -61,7 +56,7 @@ def compile(
             cause = f"{Path(output, f'model.{asked.backend}')} is missing or stale"
             raise InputError(cause, "run the same command without --check, and commit the result")
     elif output is not None:
-        _check_target(Path(output))
+        check_folder(output, "an export", _is_export)
         with threadpool_limits(1):
             chosen = choose_settings(program.plan, replace(asked, seed=1 if asked.seed is None else asked.seed))
             job = program.job(run_pilot(program.plan), chosen)

@@ -12,15 +12,14 @@ from fishmodel.api.batches.workers import Failure, Workers
 from fishmodel.api.checking import slowness
 from fishmodel.api.inputs import SpecLike, as_model, name_of
 from fishmodel.api.runs import fit_model, shows_progress
-from fishmodel.backends.engines.processes import announce
 from fishmodel.backends.run import Resources
-from fishmodel.backends.support import supported_plan
+from fishmodel.backends.support import engine_plan
 from fishmodel.model import Model
 from fishmodel.results.fit import Fit, load
 from fishmodel.results.folder import check_target
 from fishmodel.results.output import PathLike
 from fishmodel.tables import Source, detached
-from fishmodel.text import printable
+from fishmodel.text import announce
 
 
 def fit(
@@ -41,9 +40,9 @@ def fit(
     model = as_model(spec, data, **settings)
     if output is not None:
         check_target(output)
-    if model.spec.fit.backend != "laplace":
-        for warning in slowness(supported_plan(model)):
-            announce(printable(warning.render("warning")))
+    if plan := engine_plan(model):
+        for warning in slowness(plan):
+            announce(warning.render("warning"))
     if scheduler:
         return _fit_elsewhere(model, Workers(cores, scheduler), output)
     found = Fit(fit_model(model, Resources(shows_progress(progress), cores)), name_of(model.spec))

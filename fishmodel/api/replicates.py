@@ -14,13 +14,12 @@ from fishmodel.backends.run import Resources, Run
 from fishmodel.dsl.syntax import dotted, number_text
 from fishmodel.errors import InputError
 from fishmodel.model import Model, build_model
-from fishmodel.model.describe import stated_priors
+from fishmodel.model.describe import default_priors
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics import arviz
 from fishmodel.results.calibration import FEWEST_EFFECTIVE, Replicate
 from fishmodel.results.criteria.pointwise import Pointwise
-from fishmodel.results.prediction.request import targets
-from fishmodel.results.prediction.simulation import draw_prior, draw_responses, filled
+from fishmodel.results.prediction.simulation import draw_fillings, draw_prior, filled
 from fishmodel.results.ranks import RANKS, rank
 
 LATENT_RANKED = 3  # of each block
@@ -45,8 +44,8 @@ def _log_likelihood(model: Model, theta: Theta, latent: Floats) -> Floats:
 
 def _latent_values(model: Model, latent: Floats, design: Model) -> dict[str, Floats]:
     """A few of each block, spread over those that the `design` has. A field's are at the nodes nearest to some rows."""
-    found, blocks = {}, {block.name: block for block in model.blocks if block.kind != "coef"}
-    terms = {term.block: term for response in design.responses for term in response.terms}
+    found, blocks = {}, {block.name: block for block in model.effect_blocks}
+    terms = {term.block: term for term in design.terms}
     for wanted, term in terms.items():
         if (block := blocks.get(wanted.name)) is None or block.labels != wanted.labels:
             continue
@@ -77,14 +76,9 @@ def simulate(source: Model, fitted: Model, rng: np.random.Generator) -> tuple[Mo
     """The fitted model on new data, with the mesh and default priors that its own table gave it; and the truth."""
     theta, latent = draw_prior(source, rng, 1)
     with np.errstate(all="ignore"):
-        drawn = draw_responses(source, theta, latent, rng, complete=True)
-    fillings = [
-        (each.parts[0].observed.spec, each.parts[0].observed.rows, np.prod([drawn[p][0] for p in each.parts], axis=0))
-        for each in targets(source)
-    ]
+        fillings = draw_fillings(source, theta, latent, rng)
     geometry = (fitted.space.projection, fitted.space.mesh) if fitted.space else None
-    defaults = {name: each.prior for name, each in stated_priors(fitted).items() if each.prior.default}
-    model = build_model(fitted.spec, filled(fitted.table, fillings), geometry, defaults)
+    model = build_model(fitted.spec, filled(fitted.table, fillings), geometry, default_priors(fitted))
     truth = quantities(source, theta, latent, source)
     if _unknowns(model) == _unknowns(source):
         truth[LOG_LIKELIHOOD] = _log_likelihood(model, theta, latent)

@@ -88,7 +88,7 @@ def simulate(
 def _design(spec: Spec, data: Source | None) -> tuple[Model, list[ResponseSpec]]:
     """The model, and its responses that have no values. Those get stand-ins, which only default priors would see."""
     table, fillings, blank = load(spec.data, data), [], []
-    for response in {each.whole or each.name: each for each in spec.responses}.values():
+    for response in {each.whole_name: each for each in spec.responses}.values():
         rows = np.flatnonzero(request.belongs(spec, response, table))
         left = response.formula.left
         seen = table.take(rows).numbers(left, missing_ok=True) if simulation.is_recorded(response, table) else rows[:0]
@@ -98,7 +98,7 @@ def _design(spec: Spec, data: Source | None) -> tuple[Model, list[ResponseSpec]]
             is_count = response.family.name in ("poisson", "negative_binomial", "bernoulli", "binomial")
             stand_in = 0.0 if is_count else 1.0 if response.whole else 0.1
             fillings.append((response, rows, np.full(len(rows), stand_in)))
-            blank += [each for each in spec.responses if (each.whole or each.name) == (response.whole or response.name)]
+            blank += [each for each in spec.responses if each.whole_name == response.whole_name]
     return build_model(spec, simulation.filled(table, fillings) if blank else table), blank
 
 

@@ -21,7 +21,7 @@ from fishmodel.errors import InputError, listing
 from fishmodel.model import build_model
 from fishmodel.model.doubts import doubts
 from fishmodel.tables import Table, load
-from fishmodel.text import printable
+from fishmodel.text import counted, printable
 
 MOST_LISTED = 60
 FEWEST_GROUPS, MOST_LEVELS = 5, 1_000  # fewer levels are too few to learn an sd from
@@ -133,7 +133,10 @@ def starter(path: Path, folder: Path) -> str:
         if _is_sound({"responses": {name: (longer := entry | {"formula": f"{entry['formula']} + {term}"})}}, table):
             entry = longer
     listed = [f"  {str(column)[:60]}: {note[:200]}" for column, note in survey.notes.items()][:MOST_LISTED]
-    about = [f"A first guess at a model, to be edited. The table has {len(table):,} rows, and these columns:", *listed]
+    about = [
+        f"A first guess at a model, to be edited. The table has {counted(len(table), 'row')}, and these columns:",
+        *listed,
+    ]
     about += [f"  and {len(survey.notes) - MOST_LISTED:,} more"] * (len(survey.notes) > MOST_LISTED)
     return "".join(
         [

@@ -27,7 +27,7 @@ from fishmodel.templates.priors import FLAT_REACH, PriorText
 Data = dict[str, Any]
 
 # A stationary chain has run for ever. An autocorrelation's exponent must be an even integer that JAGS can hold.
-ENDLESS = {"ou": 1e30, "ar1": 2e9, "unit_ar1": 2e9, "rw1": 2e9}
+ENDLESS_TIME, ENDLESS_STEPS = 1e30, 2e9
 
 
 def _owned(names: Names, owner: Owner, **values: Any) -> Data:
@@ -45,12 +45,12 @@ def _steps(block: Block, names: Names, steps: Steps | None = None) -> Data:
     if not isinstance(block.outer, Chain):
         return {}
     steps = steps or Steps.of(block.outer)
-    gap = np.where(np.isinf(steps.gap), ENDLESS[block.outer.kind], steps.gap)
+    gap = np.where(np.isinf(steps.gap), ENDLESS_TIME if block.outer.process.uneven else ENDLESS_STEPS, steps.gap)
     return _owned(names, block, n_kinds=len(gap), gap=gap, carry=steps.carry, kind=steps.which + 1)
 
 
 def _size(block: Block) -> int:
-    return block.inner.size if block.kind in ("coef", "smooth") else block.outer.size
+    return block.outer.size if block.keyed else block.inner.size
 
 
 def _filtered(stage: Filtered, width: int) -> Data:
@@ -149,7 +149,7 @@ def _block(block: Block, names: Names, rescaling: Rescaling | None) -> Data:
 
 
 def _term(term: Placed, names: Names, nodes: Floats) -> Data:
-    if term.block.kind in ("coef", "smooth"):
+    if not term.block.keyed:
         return {names(term, "design"): term.weights.toarray()}
     if term.block.kind == "field":
         # Three corners a row, whatever their weights; a site on an edge repeats one with no weight.
@@ -170,16 +170,15 @@ def _response(response: Response, names: Names) -> Data:
     if response.family.name == "tweedie":
         positive = observed.y > 0
         data |= _owned(names, response, count=np.where(positive, np.nan, 0), positive=1 * positive, some=1 * positive)
-    if serial := response.noise and response.noise.serial:
-        data |= _owned(names, serial.block, n=len(response), row=np.argsort(serial.key) + 1) | _steps(
-            serial.block, names
-        )
+    if serial := response.serial:
+        data |= _owned(names, serial.block, n=len(response), row=np.argsort(serial.key) + 1)
+        data |= _steps(serial.block, names)
     return data
 
 
 def explicit_data(plan: Explicit, names: Names, rescaling: Rescaling | None) -> Data:
     model, data = plan.model, _priors(plan.model, names)
-    terms = [term for response in model.responses for term in response.terms]
+    terms = model.terms
     nodes = np.zeros(0, int)
     if model.space:
         mesh, fields = model.space.mesh, [term for term in terms if term.block.kind == "field"]

@@ -66,9 +66,9 @@ class Program:
     def block_values(self, block: Block, values: Floats) -> Floats:
         """A block's values in the shape that the program declares."""
         matrix = values.reshape(block.outer.size, block.inner.size)
-        return (
-            matrix.T if block.kind == "field" else matrix if block.kind == "group" and matrix.shape[1] > 1 else values
-        )
+        if block.kind == "field":
+            return matrix.T
+        return matrix if block.correlated else values
 
     def _start(self, pilot: Pilot, theta: Theta, rng: np.random.Generator) -> dict[str, Any]:
         plan, model, start = self.plan, self.plan.model, self.values(pilot, theta)

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 from fishmodel.arrays import Floats
 from fishmodel.backends.draws import Draws
-from fishmodel.backends.engines.processes import announce
 from fishmodel.backends.verdict import Verdict
 from fishmodel.model import Model
-from fishmodel.text import printable
+from fishmodel.text import announce
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Resources:
 
     def say(self, message: str) -> None:
         if not self.quiet:
-            announce(printable(message))
+            announce(message)
 
 
 @dataclass(frozen=True, eq=False)

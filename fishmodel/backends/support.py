@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from fishmodel.choices import ENGINES
 from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import InputError
 from fishmodel.model import Model
@@ -33,3 +34,8 @@ def supported_plan(model: Model) -> Plan:
     if isinstance(plan, Explicit) and model.spec.fit.backend == "jags":
         return replace(plan, fast=False)  # JAGS's block samplers do best on the model as it is written
     return plan
+
+
+def engine_plan(model: Model) -> Plan | None:
+    """None for a built-in back end, which runs no program and has none of an engine's limits."""
+    return supported_plan(model) if model.spec.fit.backend in ENGINES else None

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from fishmodel.choices import BACKENDS, FORMS
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 UNTRUSTED = 3  # the exit code of a fit that failed its verdict
@@ -25,8 +27,8 @@ def together(*decorators: Decorator) -> Decorator:
 DATA = click.option("--data", type=FILE, help="A table to use in place of the spec's own.")
 SEED = click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="The random seed.")
 PROGRAM = together(
-    click.option("--backend", type=click.Choice(["stan", "jags", "laplace"], False), help="[default: stan]"),
-    click.option("--form", type=click.Choice(["fast", "plain"], False), help="plain reads like the equations."),
+    click.option("--backend", type=click.Choice(BACKENDS, False), help="[default: stan]"),
+    click.option("--form", type=click.Choice(FORMS, False), help="plain reads like the equations."),
 )
 SAMPLING = together(
     click.option("--chains", type=int, help="[default: 4]"),

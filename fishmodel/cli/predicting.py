@@ -12,7 +12,7 @@ import click
 import fishmodel
 from fishmodel.cli.options import DATA, FILE, FOLDER, SEED, UNTRUSTED, together
 from fishmodel.errors import listing
-from fishmodel.text import printable
+from fishmodel.text import counted, printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -63,7 +63,12 @@ SCENARIO = together(
 @SCENARIO
 def predict(fit: str, **options: Any) -> None:
     """Predict fitted rows, new rows and groups, forecasts or a map."""
-    _run(fishmodel.predict, fit, lambda table: f"Wrote {len(table):,} predictions to {options['output']}", **options)
+    _run(
+        fishmodel.predict,
+        fit,
+        lambda table: f"Wrote {counted(len(table), 'prediction')} to {options['output']}",
+        **options,
+    )
 
 
 @click.command()

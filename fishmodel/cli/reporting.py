@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import fishmodel
+from fishmodel.choices import IMAGE_FORMATS
 from fishmodel.cli.options import FILE, FOLDER, UNTRUSTED
 
 
@@ -14,7 +15,7 @@ from fishmodel.cli.options import FILE, FOLDER, UNTRUSTED
 @click.argument("fits", metavar="FIT...", nargs=-1, required=True, type=FOLDER)
 @click.option("-o", "--output", type=FILE, default="report.html", show_default=True, help="The page.")
 @click.option("--figures", type=FOLDER, help="Also save each figure in this folder.")
-@click.option("--format", "image_format", type=click.Choice(["png", "svg", "pdf"]), help="Of those.  [default: png]")
+@click.option("--format", "image_format", type=click.Choice(IMAGE_FORMATS), help="Of those.  [default: png]")
 @click.option("--title", help="The page's heading.")
 @click.option("--group", metavar="COLUMN", help="Also score each level of this column given all the others (CPO).")
 @click.option("--compare/--no-compare", default=True, help="Whether to rank several fits.  [default: compare]")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import fishmodel
+from fishmodel.choices import IMAGE_FORMATS
 from fishmodel.cli.options import DATA, FILE, FOLDER, PROGRAM, SAMPLING
 from fishmodel.errors import Problems
 
@@ -55,7 +56,7 @@ def _pair(text: str | None) -> list[float] | None:
 @click.argument("spec", type=FILE)
 @DATA
 @click.option("-o", "--output", type=FOLDER, help="Write the figures and explore.json here.")
-@click.option("--format", "image_format", type=click.Choice(["png", "svg", "pdf"]), default="png", show_default=True)
+@click.option("--format", "image_format", type=click.Choice(IMAGE_FORMATS), default="png", show_default=True)
 @click.option(
     "--lag",
     "lags",

@@ -7,6 +7,7 @@ from typing import Literal
 import click
 
 import fishmodel
+from fishmodel.choices import BACKENDS, ENGINES
 from fishmodel.cli.options import FILE, FOLDER
 from fishmodel.text import columns, printable
 
@@ -33,7 +34,7 @@ def init(example: str | None, folder: str | None, table: str | None) -> None:
 
 
 @click.command()
-@click.option("--install", type=click.Choice(["stan", "jags"]), multiple=True, help="Install this engine now.")
+@click.option("--install", type=click.Choice(ENGINES), multiple=True, help="Install this engine now.")
 def doctor(install: tuple[Literal["stan", "jags"], ...]) -> None:
     """Show which engines would be used."""
     from fishmodel.backends import engines
@@ -41,4 +42,5 @@ def doctor(install: tuple[Literal["stan", "jags"], ...]) -> None:
     for engine in install:
         engines.install(engine)
     rows = [[what, "ready" if ready else "not ready", detail] for what, ready, detail in engines.doctor()]
-    click.echo("\n".join(columns([*rows, ["laplace", "ready", "built in"]])))
+    rows += [[name, "ready", "built in"] for name in BACKENDS if name not in ENGINES]
+    click.echo("\n".join(columns(rows)))

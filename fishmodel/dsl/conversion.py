@@ -79,7 +79,8 @@ def _statements(path: Place, value: Any) -> Iterator[str]:
         if settings := settings + [f"{key} = {_value(entry)}" for key, entry in own.items() if key != "file"]:
             yield f"{keyword} {', '.join(settings)}"
         for key, entry in value.items():
-            yield from () if key in own else _statements((*path, key), entry)
+            if key not in own:
+                yield from _statements((*path, key), entry)
 
 
 def _named(keyword: str, name: str, entry: Any) -> Iterator[str]:

@@ -10,11 +10,12 @@ from fishmodel.dsl.arguments import bind, constant, whole
 from fishmodel.dsl.document import Scalar
 from fishmodel.dsl.parsing import expression_tree
 from fishmodel.dsl.problems import SpecProblems
+from fishmodel.dsl.spec import PROCESSES
 from fishmodel.dsl.syntax import Bar, Binary, Call, Column, Dot, Expr, Items, Number, Text, Unary
 from fishmodel.errors import InputError
 
 MAX_DEGREE = 10
-TERM_FUNCTIONS = ("offset", "s", "ar1", "rw1", "ou", "matern")
+TERM_FUNCTIONS = ("offset", "s", *PROCESSES, "matern")
 
 
 class Place(IntEnum):

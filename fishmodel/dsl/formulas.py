@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fishmodel.dsl.arguments import bind, whole
 from fishmodel.dsl.document import Scalar
@@ -12,7 +12,7 @@ from fishmodel.dsl.parsing import formula_tree, too_deep
 from fishmodel.dsl.printing import interaction_text, term_text
 from fishmodel.dsl.problems import SpecProblems
 from fishmodel.dsl.spec import FieldTerm, Formula, GroupTerm, Interaction, ProcessTerm, Term
-from fishmodel.dsl.syntax import Binary, Call, Column, Dot, Expr, Number, Text, Unary, columns_of, walk
+from fishmodel.dsl.syntax import Binary, Call, Column, Dot, Expr, Number, Text, Unary, columns_of, mapped, walk
 from fishmodel.dsl.terms import NAMED_TERMS, group_terms
 from fishmodel.errors import InputError, Span, suggest
 
@@ -70,16 +70,7 @@ class FormulaReader:
 
 def _left_side(left: Expr, parent: Formula | None) -> Expr:
     def fill(expr: Expr) -> Expr:
-        match expr:
-            case Dot() if parent:
-                return parent.left
-            case Unary():
-                return replace(expr, operand=fill(expr.operand))
-            case Binary():
-                return replace(expr, left=fill(expr.left), right=fill(expr.right))
-            case Call():
-                return replace(expr, arguments=tuple(map(fill, expr.arguments)))
-        return expr
+        return parent.left if parent and isinstance(expr, Dot) else mapped(expr, fill)
 
     def depth(expr: Expr) -> int:
         return 1 + max(map(depth, expr.children), default=0)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from fishmodel.choices import BACKENDS, FORMS
 from fishmodel.dsl import values
 from fishmodel.dsl.document import Scalar
 from fishmodel.dsl.expressions import read_expression
@@ -95,8 +96,8 @@ RESPONSE = Section(
 )
 FIT = Section(
     {
-        "backend": (one_of("backend", "stan", "jags", "laplace"), "The engine."),
-        "form": (one_of("form", "fast", "plain"), "fast integrates latent terms out; plain declares them all."),
+        "backend": (one_of("backend", *BACKENDS), "The engine."),
+        "form": (one_of("form", *FORMS), "fast integrates latent terms out; plain declares them all."),
         "chains": (integer(1, 256), "The number of chains."),
         "warmup": (integer(0, 10**8), "Warm-up iterations in each chain."),
         "draws": (integer(1, 10**8), "Draws kept from each chain."),

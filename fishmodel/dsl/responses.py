@@ -47,7 +47,7 @@ def read_responses(section: Mapping, outline: Outline) -> tuple[ResponseSpec, ..
             _check(response)
     problems.raise_any()
     order = list(entries)
-    return tuple(sorted(responses, key=lambda response: order.index(response.whole or response.name)))
+    return tuple(sorted(responses, key=lambda response: order.index(response.whole_name)))
 
 
 def _response(

@@ -8,6 +8,7 @@ from pathlib import Path
 from fishmodel.dsl.syntax import Expr, Node
 
 Name = tuple[str, ...]
+PROCESSES = ("ar1", "rw1", "ou")  # each has a record in model/processes.py
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,11 @@ class FamilySpec(Node):
     se: Expr | None = None
     trials: Expr | None = None
 
+    @property
+    def sizes(self) -> Expr | None:
+        """What is known of each row beside its value: its standard error, or its number of trials."""
+        return self.se or self.trials
+
 
 @dataclass(frozen=True)
 class ResponseSpec(Node):
@@ -89,6 +95,11 @@ class ResponseSpec(Node):
     rows: Expr | None = None
     errors: ProcessTerm | None = None
     whole: str | None = None
+
+    @property
+    def whole_name(self) -> str:
+        """The name that the user gave the response, which a delta response's two parts share."""
+        return self.whole or self.name
 
 
 @dataclass(frozen=True)

@@ -198,3 +198,12 @@ def mapped(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
 
 def columns_of(expr: Expr) -> set[str]:
     return {node.name for node in walk(expr) if isinstance(node, Column)}
+
+
+def written_out(expr: Expr, derive: tuple[tuple[str, Expr], ...]) -> Expr:
+    """The expression with its derived columns replaced by their definitions."""
+    match expr:
+        case Column(name):
+            depth = next((i for i in reversed(range(len(derive))) if derive[i][0] == name), None)
+            return expr if depth is None else written_out(derive[depth][1], derive[:depth])
+    return mapped(expr, lambda each: written_out(each, derive))

@@ -11,11 +11,10 @@ from fishmodel.dsl.expressions import Place, checked
 from fishmodel.dsl.limits import MAX_GROUP_EFFECTS, MAX_INTERACTION_ORDER
 from fishmodel.dsl.parsing import expression_tree
 from fishmodel.dsl.problems import SpecProblems
-from fishmodel.dsl.spec import FieldTerm, GroupTerm, Interaction, ProcessTerm, SmoothTerm, Term
+from fishmodel.dsl.spec import PROCESSES, FieldTerm, GroupTerm, Interaction, ProcessTerm, SmoothTerm, Term
 from fishmodel.dsl.syntax import Bar, Binary, Call, Column, Expr, label
 from fishmodel.errors import InputError, suggest
 
-PROCESSES = ("ar1", "rw1", "ou")
 FIELD_PROCESSES = ("iid", "ar1", "rw")
 
 
@@ -161,6 +160,6 @@ def check_names(terms: tuple[Term, ...]) -> None:
             fix = (
                 suggest(field.range, owners) if owners else "remove it; to fix a range, give it the prior fixed(value)"
             )
-            with problems.gather():
+            with problems.gather():  # which, unlike `add`, stops at the limit
                 raise InputError(cause, fix, field.span)
     problems.raise_any()

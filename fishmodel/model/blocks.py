@@ -12,7 +12,7 @@ from fishmodel.arrays import Floats, Ints, Sparse
 from fishmodel.dsl.spec import Name
 from fishmodel.dsl.syntax import Expr
 from fishmodel.errors import InputError
-from fishmodel.model.factors import Independent, Inner
+from fishmodel.model.factors import Covariance, Independent, Inner
 from fishmodel.model.keys import Chain, Key, Outer
 from fishmodel.model.parameters import Parameter, Theta
 from fishmodel.sparse import indicators, row_kron
@@ -46,6 +46,16 @@ class Block:
     @property
     def chained(self) -> bool:
         return isinstance(self.outer, Chain)
+
+    @property
+    def keyed(self) -> bool:
+        """Whether a row picks its values by a key. Coefficients and smooths have one set, which a design multiplies."""
+        return self.kind not in ("coef", "smooth")
+
+    @property
+    def correlated(self) -> bool:
+        """Whether each group has several effects, with correlations."""
+        return isinstance(self.inner, Covariance) and self.inner.size > 1
 
     @property
     def sums_to_zero(self) -> bool:
@@ -97,7 +107,7 @@ def check_times(chain: Chain, table: Table, time: Expr) -> None:
     if chain.start is not None and (early := times < chain.start).any():
         cause = f"{time} is before the start of its process, {chain.start:g} ({table.where(early)})"
         raise InputError(cause, "set start= to the first time or earlier", time.span)
-    if chain.kind == "ou":
+    if chain.process.uneven:
         return
     steps = (times - (chain.keys[0].time if chain.start is None else chain.start)) / chain.step
     if (uneven := np.abs(steps - np.round(steps)) > 1e-6).any():

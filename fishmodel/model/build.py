@@ -57,7 +57,7 @@ def build_model(
             responses.append(_response(observed, own, space, book, problems))
     problems.raise_any()
     spec = replace(spec, priors=book.used())
-    problems.raise_any()
+    problems.raise_any()  # of keys that matched nothing, which is known only of a sound model
     return Model(spec, table, tuple(responses), space)
 
 

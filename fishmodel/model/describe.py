@@ -11,7 +11,7 @@ from fishmodel.model.design import Design, Factor
 from fishmodel.model.factors import Covariance, Spde
 from fishmodel.model.keys import Chain
 from fishmodel.model.model import Model, Response
-from fishmodel.model.parameters import Parameter
+from fishmodel.model.parameters import Parameter, Prior
 
 
 def _index(loading: Loading) -> str:
@@ -71,10 +71,10 @@ def _likelihood(response: Response) -> list[str]:
     left = str(spec.formula.left)
     if spec.whole:
         left = f"({left} > 0)" if response.family.discrete else f"{left} | {left} > 0"
-    known = spec.family.se or spec.family.trials
+    known = spec.family.sizes
     arguments = ", ".join([mean, *([str(known)] if known else []), *map(str, response.extras)])
     line = f"{left} ~ {response.family.name}({arguments})"
-    serial = response.noise.serial if response.noise else None
+    serial = response.serial
     if serial:
         line = f"{left} = {mean} + {dotted(serial.block.name)}{_index(serial.loading)}"
     linked = mean if response.link.name == "identity" else f"{response.link.name}({mean})"
@@ -86,11 +86,9 @@ def _likelihood(response: Response) -> list[str]:
 
 
 def _chain(chain: Chain) -> str:
-    kind = {"ar1": "AR(1)", "unit_ar1": "AR(1)", "rw1": "a random walk", "ou": "an Ornstein-Uhlenbeck process"}[
-        chain.kind
-    ]
     start = "stationary" if chain.start is None else f"starting at {chain.start:g}"
-    return f"{kind}{f' with {chain.memory}' if chain.memory else ''}, {start}"
+    memory = f" with {chain.memory}" if chain.memory else ""
+    return f"{chain.process.title}{memory}, {start}"
 
 
 def _distribution(block: Block) -> str:
@@ -105,15 +103,14 @@ def _distribution(block: Block) -> str:
         over_time = f"; over time, {_chain(outer)}" if isinstance(outer, Chain) else ""
         return f"{name} ~ Matern({inner.sd}, {inner.range}, smoothness 1){over_time}"
     if isinstance(outer, Chain):
-        return (
-            f"{name} is {_chain(outer)}; {'marginal' if outer.kind == 'ou' else 'innovation'} sd {inner.parameters[0]}"
-        )
+        which = "marginal" if outer.process.marginal else "innovation"
+        return f"{name} is {_chain(outer)}; {which} sd {inner.parameters[0]}"
     return f"{name} is the curved part of a penalised cubic spline, with sd {inner.parameters[0]}"
 
 
 def equations(model: Model) -> list[str]:
     lines = [line for response in model.responses for line in _likelihood(response)]
-    return lines + [_distribution(block) for block in model.blocks if block.kind != "coef"]
+    return lines + [_distribution(block) for block in model.effect_blocks]
 
 
 def stated_priors(model: Model) -> dict[str, Parameter]:
@@ -122,3 +119,8 @@ def stated_priors(model: Model) -> dict[str, Parameter]:
     for each in model.parameters:
         stated[str(each).partition("[")[0] if each.kind == "cor" else str(each)] = each
     return stated
+
+
+def default_priors(model: Model) -> dict[str, Prior]:
+    """Those that were scaled to the model's table. `build_model` takes them, to keep them on another."""
+    return {name: each.prior for name, each in stated_priors(model).items() if each.prior.default}

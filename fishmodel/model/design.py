@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from fishmodel.arrays import Floats, Sparse
 from fishmodel.dsl.spec import Interaction
-from fishmodel.dsl.syntax import Binary, Call, Expr, Number, Text, mapped
+from fishmodel.dsl.syntax import Binary, Call, Expr, Number, Text, label, mapped
 from fishmodel.errors import InputError, listing, suggest
 from fishmodel.sparse import indicators, row_kron
 from fishmodel.tables import Table
@@ -82,11 +82,6 @@ class Factor:
 
 
 Variable = Numeric | Polynomial | Factor
-
-
-def label(expr: Expr) -> str:
-    """A variable's name among the parameters: a bare column needs no back-quotes."""
-    return getattr(expr, "name", str(expr))
 
 
 def _factor(expr: Expr, table: Table, reference: Expr | None = None) -> Factor:

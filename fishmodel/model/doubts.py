@@ -125,7 +125,8 @@ def _priors(model: Model) -> Iterator[Problem]:
         if each.kind in PLAUSIBLE
     }
     for response in model.responses:
-        plausible |= _least_squares(response) if any(map(stated, response.coefficients)) else ()
+        if any(map(stated, response.coefficients)):
+            plausible.update(_least_squares(response))
     book = PriorBook(model.spec, {}, Problems())
     found: dict[tuple[PriorSpec, str], list[str]] = {}
     for parameter in filter(stated, plausible):

@@ -14,7 +14,8 @@ from fishmodel.sparse import Symmetric
 from fishmodel.spatial import Mesh
 
 # Every factor has a `size`, its `parameters`, the `pattern` (rows, columns) and values, (draws or 1, entries), of a
-# `root` R with precision R'R, and the `log_det` of that precision.
+# `root` R with precision R'R, and the `log_det` of that precision. Its `colour` turns standard normal values,
+# (draws, keys, size), into draws about its mean.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,9 @@ class Independent:
         # A flat prior has density 1: its term cancels the normal constant.
         return np.sum(np.where(np.isinf(self.sd), np.log(2 * np.pi), -2 * np.log(self.sd)), keepdims=True)
 
+    def colour(self, theta: Theta, normal: Floats) -> Floats:
+        return np.asarray(normal * self.sd)
+
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
@@ -68,6 +72,9 @@ class Ridge:
 
     def log_det(self, theta: Theta) -> Floats:
         return -2 * self.size * np.log(theta[self.sd.name])
+
+    def colour(self, theta: Theta, normal: Floats) -> Floats:
+        return np.asarray(normal * theta[self.sd.name][:, None, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,13 +116,15 @@ class Covariance:
         lower = self.covariance_root(theta)
         inverse = np.zeros_like(lower)
         for i in range(self.size):  # forward substitution, which unlike a library call gives inf where it is singular
-            inverse[:, i] = (np.eye(self.size)[i] - np.einsum("dj,djk->dk", lower[:, i, :i], inverse[:, :i])) / lower[
-                :, i, i, None
-            ]
+            earlier = np.einsum("dj,djk->dk", lower[:, i, :i], inverse[:, :i])
+            inverse[:, i] = (np.eye(self.size)[i] - earlier) / lower[:, i, i, None]
         return inverse[:, *self.pattern]
 
     def log_det(self, theta: Theta) -> Floats:
         return np.asarray(-2 * np.sum(np.log(np.diagonal(self.covariance_root(theta), axis1=1, axis2=2)), axis=1))
+
+    def colour(self, theta: Theta, normal: Floats) -> Floats:
+        return np.asarray(normal @ self.covariance_root(theta).mT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +178,18 @@ class Spde:
         upper, entries = self._upper
         operator = upper.factorise(self._operator(theta[self.range.name])[:, entries]).log_det()
         return np.asarray(2 * operator - np.log(self.mass).sum() - 2 * self.size * np.log(self._scale(theta)))
+
+    def colour(self, theta: Theta, normal: Floats) -> Floats:
+        """Solves R x = z. C^(1/2) R is symmetric, and much sparser than the precision R'R."""
+        (upper, entries), weight = self._upper, np.sqrt(self.mass)
+        values = np.empty_like(normal)
+        for first in range(0, len(normal), upper.batch):
+            some = slice(first, first + upper.batch)
+            root = self.root({each.name: theta[each.name][some] for each in self.parameters})
+            factor = upper.factorise(root[:, entries] * weight[self.pattern[0][entries]])
+            for key in range(normal.shape[1]):
+                values[some, key] = factor.solve(normal[some, key] * weight)
+        return values
 
 
 Inner = Independent | Ridge | Covariance | Spde

@@ -55,8 +55,8 @@ def _declared(terms: list[Effects], correlations: tuple[CorrelationSpec, ...]) -
                 raise InputError(f"there is no group effect {name}", suggest(name, map(dotted, known)), member.span)
         sets[block.name] = _Set((block.name,), [known[member.parts] for member in block.members], block.span, True)
     for each in terms:
-        if name := each.term.block or "":
-            shorthand = sets.setdefault(name, _Set((name,), [], each.term.span, True))
+        if named := each.term.block:
+            shorthand = sets.setdefault(named, _Set((named,), [], each.term.span, True))
             shorthand.members.extend((each, i) for i in range(len(each.names)))
     return list(sets.values())
 

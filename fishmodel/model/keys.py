@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from fishmodel.arrays import Floats, Ints, Sparse
 from fishmodel.model.parameters import Parameter, Theta
+from fishmodel.model.processes import Process, Transition
 
 
 @dataclass(frozen=True, order=True)
@@ -60,9 +61,8 @@ class Levels:
             first, last = runs.pop()
             middle = (first + last) // 2
             left, right = middle - first, last - middle
-            contrasts[row, first:last] = np.repeat([right, -left], [left, right]) / np.sqrt(
-                left * right * (left + right)
-            )
+            length = np.sqrt(left * right * (left + right))
+            contrasts[row, first:last] = np.repeat([right, -left], [left, right]) / length
             runs += [run for run in ((first, middle), (middle, last)) if run[1] - run[0] > 1]
         return sp.csr_array(contrasts.T)
 
@@ -74,13 +74,12 @@ class Levels:
 class Chain:
     """A Markov chain for each group, at the times that the data have: x[t] = phi x[t - gap] + N(0, variance).
 
-    `kind` is ar1 or rw1, with innovations of variance 1 a step; or unit_ar1 or ou, with marginal variance 1.
     A chain is stationary, or else it is zero one step before `start`. Keys are sorted.
     """
 
     keys: tuple[Key, ...]
-    kind: str
-    memory: Parameter | None  # rho, or the range of an ou
+    process: Process
+    memory: Parameter | None
     step: float = 1.0
     start: float | None = None
 
@@ -100,7 +99,7 @@ class Chain:
         if earlier is None and self.start is None:
             return np.inf
         elapsed = key.time - (earlier.time if earlier else (self.start or 0) - self.step)
-        return elapsed if self.kind == "ou" else round(elapsed / self.step)
+        return elapsed if self.process.uneven else round(elapsed / self.step)
 
     @cached_property
     def previous(self) -> Ints:
@@ -113,22 +112,14 @@ class Chain:
         pairs = zip(self.previous, self.keys, strict=True)
         return np.array([self.gap(self.keys[i] if i >= 0 else None, key) for i, key in pairs], float)
 
-    def transition(self, gaps: Floats, theta: Theta) -> tuple[Floats, Floats]:
-        """phi and variance, (draws or 1, gaps)."""
-        if self.memory is None:
-            return np.ones((1, len(gaps))), gaps[None]
-        memory = theta[self.memory.name][:, None]
-        if self.kind == "ou":
-            return np.exp(-gaps / memory), -np.expm1(-2 * gaps / memory)
-        log_square = 2 * np.log(np.maximum(np.abs(memory), 1e-300))
-        variance = -np.expm1(gaps * log_square)
-        return memory**gaps, variance if self.kind == "unit_ar1" else variance / -np.expm1(log_square)
+    def transition(self, gaps: Floats, theta: Theta) -> Transition:
+        return self.process.transition(gaps, *(theta[each.name][:, None] for each in self.parameters))
 
     @cached_property
     def _distinct_gaps(self) -> tuple[Floats, Ints]:
         return np.unique(self.gaps, return_inverse=True)
 
-    def steps(self, theta: Theta) -> tuple[Floats, Floats]:
+    def steps(self, theta: Theta) -> Transition:
         """phi and variance, (draws or 1, states)."""
         gaps, which = self._distinct_gaps
         phi, variance = self.transition(gaps, theta)

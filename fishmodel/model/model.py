@@ -44,6 +44,11 @@ class Response:
     def link(self) -> Link:
         return LINKS[self.observed.spec.family.link]
 
+    @property
+    def serial(self) -> Placed | None:
+        """The process that its errors follow, unless they are independent."""
+        return self.noise.serial if self.noise else None
+
     def __len__(self) -> int:
         return len(self.observed.y)
 
@@ -81,11 +86,20 @@ class Model:
     responses: tuple[Response, ...]
     space: Space | None
 
+    @property
+    def terms(self) -> list[Placed]:
+        return [term for response in self.responses for term in response.terms]
+
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
         """Coefficients first. The latent vector is their values, one block after another."""
-        found = dict.fromkeys(term.block for response in self.responses for term in response.terms)
+        found = dict.fromkeys(term.block for term in self.terms)
         return tuple(sorted(found, key=lambda block: block.kind != "coef"))
+
+    @property
+    def effect_blocks(self) -> list[Block]:
+        """Those after the coefficients."""
+        return [block for block in self.blocks if block.kind != "coef"]
 
     @cached_property
     def slices(self) -> dict[Block, slice]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fishmodel.arrays import Floats, Ints
 from fishmodel.dsl.spec import ResponseSpec
-from fishmodel.dsl.syntax import Expr
+from fishmodel.dsl.syntax import Expr, label
 from fishmodel.errors import InputError
 from fishmodel.model.design import freeze
 from fishmodel.model.families import FAMILIES, spread
@@ -31,7 +31,7 @@ def own_rows(spec: ResponseSpec, table: Table) -> Ints:
 
 def known_sizes(spec: ResponseSpec, table: Table) -> Floats:
     """Each row's known standard error or number of trials, or 1."""
-    expr = spec.family.se or spec.family.trials
+    expr = spec.family.sizes
     if expr is None:
         return np.ones(len(table))
     values = table.numbers(expr)
@@ -50,7 +50,7 @@ class Observations:
     y: Floats
 
     @classmethod
-    def of(cls, spec: ResponseSpec, table: Table) -> Observations:
+    def read(cls, spec: ResponseSpec, table: Table) -> Observations:
         """The rows with a value, ordered by it, so that the order of the file does not reach the arithmetic."""
         left = spec.formula.left
         rows = own_rows(spec, table)
@@ -64,12 +64,22 @@ class Observations:
         if not len(order):
             cause = f"{spec.name} has no rows with a value" + (f" where {spec.rows}" if spec.rows else "")
             raise InputError(cause, f"check the filter and the values in {table.source}", (spec.rows or left).span)
-        found = cls(spec, rows[order], table.take(rows[order]), y[order])
-        family = FAMILIES[spec.family.name]
+        return cls(spec, rows[order], table.take(rows[order]), y[order])
+
+    @classmethod
+    def of(cls, spec: ResponseSpec, table: Table) -> Observations:
+        """As `read`, and every value must be one that the family can give."""
+        found, family, left = cls.read(spec, table), FAMILIES[spec.family.name], spec.formula.left
         if (bad := ~family.allows(found.y, found.sizes)).any():
             cause = f"the {family.name} family needs {family.values} in {left} ({found.table.where(bad)})"
             raise InputError(cause, f"correct or filter those rows; or, {_ALTERNATIVES[family.name]}", left.span)
         return found
+
+    @property
+    def label(self) -> str:
+        """What the values are called."""
+        left = label(self.spec.formula.left)
+        return f"({left} > 0)" if self.spec.whole and self.spec.family.name == "bernoulli" else left
 
     @cached_property
     def sizes(self) -> Floats:

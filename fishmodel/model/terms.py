@@ -16,6 +16,7 @@ from fishmodel.model.model import is_gaussian
 from fishmodel.model.observations import Observations
 from fishmodel.model.parameters import CORRELATION, POSITIVE, REAL, Parameter
 from fishmodel.model.priors import PriorBook, default, penalised_complexity
+from fishmodel.model.processes import PROCESSES
 from fishmodel.model.space import Interpolation, Space
 from fishmodel.model.splines import Spline
 
@@ -82,14 +83,15 @@ def _range(observed: Observations, term: str, extent: float, book: PriorBook) ->
 def _chain(observed: Observations, term: ProcessTerm, book: PriorBook) -> Chain:
     keys = tuple(sorted(group_codes(observed.table, term.by, term.time)[1]))
     first, last = min(key.time for key in keys), max(key.time for key in keys)
-    if term.kind == "rw1":
-        return Chain(keys, "rw1", None, term.step, first if term.start is None else term.start)
-    if term.kind == "ou":
+    process = PROCESSES[term.kind]
+    if process.memory is None:
+        return Chain(keys, process, None, term.step, first if term.start is None else term.start)
+    if process.memory == "range":
         memory = _range(observed, term.name, (last - first) or 1.0, book)
     else:
         name = (observed.spec.name, "rho", term.name)
         memory = book.parameter(name, "rho", CORRELATION, default("uniform", -1, 1), 0.5)
-    return Chain(keys, term.kind, memory, term.step, term.start)
+    return Chain(keys, process, memory, term.step, term.start)
 
 
 def process_loading(observed: Observations, term: ProcessTerm, book: PriorBook, sd: Parameter | None = None) -> Loading:

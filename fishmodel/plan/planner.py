@@ -33,10 +33,6 @@ class Stage:
         assert self.term is not None
         return self.term.block
 
-    @property
-    def serial_errors(self) -> bool:
-        return bool(self.response.noise and self.response.noise.serial)
-
 
 @dataclass(frozen=True, eq=False)
 class Collapsed:
@@ -54,6 +50,11 @@ class Collapsed:
     @cached_property
     def sampled(self) -> tuple[Parameter, ...]:
         return tuple(each for response in self.model.responses for each in response.sampled)
+
+    @property
+    def dense_effects(self) -> list[Block]:
+        """The dense blocks whose priors depend on parameters. The coefficients' priors are data."""
+        return [block for block in self.dense if block.kind != "coef"]
 
     @property
     def dense_size(self) -> int:
@@ -120,7 +121,7 @@ class Explicit:
     @property
     def rescaled_blocks(self) -> list[Block]:
         """Those with pseudo-observations; the coefficients are standardised together."""
-        return [block for block in self.model.blocks if block.kind != "coef" and self.is_rescaled(block)]
+        return [block for block in self.model.effect_blocks if self.is_rescaled(block)]
 
     def describe(self) -> list[str]:
         return [f"nothing is integrated out: {self.reason}"]
@@ -147,7 +148,7 @@ def _within(series: Placed, response: Response, by: tuple[Expr, ...] | None) -> 
 
 
 def _stage(response: Response, by: tuple[Expr, ...] | None, filtering: bool) -> Stage | None:
-    serial = response.noise.serial if response.noise else None
+    serial = response.serial
     fields = [term for term in response.terms if term.block.kind == "field"]
     if fields:
         return Stage(response, "table", fields[0])
@@ -160,7 +161,7 @@ def _stage(response: Response, by: tuple[Expr, ...] | None, filtering: bool) -> 
 
 
 def _candidates(model: Model) -> list[Collapsed]:
-    terms = [term for response in model.responses for term in response.terms]
+    terms = model.terms
     groupings = [] if model.space else list(dict.fromkeys(filter(None, map(_grouping, terms))))
     candidates = []
     for by, filtering in product([*groupings, None], [not model.space, False]):
@@ -181,7 +182,7 @@ def _obstacle(model: Model) -> str | None:
             return f"{response.name} has more than one field"
         if fields and fields[0].outer.parameters:
             return f"the field {dotted(fields[0].name)} is autoregressive"
-        if model.space and response.noise.serial:
+        if model.space and response.serial:
             return f"{response.name} has serial errors, and the model has a field"
     return None
 

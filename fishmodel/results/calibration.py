@@ -12,11 +12,12 @@ import pandas as pd
 from fishmodel.arrays import Ints
 from fishmodel.backends.verdict import Verdict
 from fishmodel.errors import Problem, listing
+from fishmodel.results.figures import save_figure
 from fishmodel.results.output import new_file
 from fishmodel.results.ranks import CUTS, RANKS, SMALLEST_P, band, counts_below, uniformity
 from fishmodel.results.style import BLUE, GREY, ORANGE, PALE, STYLE, caption
 from fishmodel.tables import write_csv
-from fishmodel.text import columns, printable
+from fishmodel.text import columns, counted, printable
 
 TESTS, RANK_TABLE, PLOTS = FILES = ("calibration.csv", "ranks.csv", "ranks.png")
 LEVEL = 0.01  # the chance that a correct fit fails, over all its quantities
@@ -92,16 +93,20 @@ class Calibration:
             fix = "if the data came from the fitted spec, the computation is at fault: try another back end"
             faults.append(Problem(f"the ranks are not uniform for {listing(bad)}", fix))
         if lost:
-            cause = f"{lost} replicates failed and are left out; the first because {next(iter(self.failures.values()))}"
+            first = next(iter(self.failures.values()))
+            cause = f"{counted(lost, 'replicate')} failed and cannot be ranked; the first because {first}"
             problem = Problem(cause, "run again to retry them; if the priors give absurd data, narrow them")
             (faults if lost > MOST_LOST * (lost + len(done)) else notes).append(problem)
         if doubted := sum(not each.trusted for each in done):
-            notes.append(Problem(f"{doubted} fits failed their own verdict; their ranks are counted all the same"))
+            cause = f"the verdict failed in {counted(doubted, 'fit')}, whose ranks are counted all the same"
+            notes.append(Problem(cause))
         if short := sum(each.effective_draws < FEWEST_EFFECTIVE for each in done):
-            cause = f"{short} fits had under {FEWEST_EFFECTIVE} effective draws, which pushes ranks to the ends"
+            cause = (
+                f"{counted(short, 'fit')} had under {FEWEST_EFFECTIVE} effective draws, which pushes ranks to the ends"
+            )
             notes.append(Problem(cause, "raise --draws"))
         if len(done) < ENOUGH_REPLICATES:
-            notes.append(Problem(f"{len(done)} replicates can reveal only a gross fault", "run 200 or more"))
+            notes.append(Problem(f"{counted(len(done), 'replicate')} can reveal only a gross fault", "run 200 or more"))
         evidence = (
             f"The smallest p-value is {p_text(tests['p_value'].iloc[0])}; "
             f"the threshold is {self.threshold:.2g}, which is {LEVEL} over {len(tests)} quantities."
@@ -136,14 +141,13 @@ class Calibration:
                 "Left: ranks of the truth among the draws, which should be level.\n"
                 "Right: their cumulative share less a uniform's; a line that leaves the band fails the test.",
             )
-            figure.savefig(path, dpi=100)
+            save_figure(figure, Path(path), dpi=100)
 
     def save(self) -> None:
         for name, table in ((TESTS, self._tests), (RANK_TABLE, self.ranks())):
             with new_file(self.folder / name) as path:
                 write_csv(table, path)
-        with new_file(self.folder / PLOTS) as path:
-            self.plot(path)
+        self.plot(self.folder / PLOTS)
 
     def __repr__(self) -> str:
         verdict, uniform = self.verdict, (self._tests["finding"] == "ok").all()
@@ -153,7 +157,7 @@ class Calibration:
             for row in self._tests.to_dict("records")
         ]
         lines = [
-            f"{self.title}: {len(self.replicates)} replicates",
+            f"{self.title}: {counted(len(self.replicates), 'replicate')}",
             "",
             *columns([["quantity", "finding", "coverage_90", "p_value"], *rows], labels=2),
             "",

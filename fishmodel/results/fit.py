@@ -19,7 +19,7 @@ from fishmodel.model import Model
 from fishmodel.results import posterior, summaries
 from fishmodel.results.folder import read_fit, write_fit
 from fishmodel.results.output import PathLike
-from fishmodel.text import printable
+from fishmodel.text import columns, counted, printable
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -76,16 +76,17 @@ class Fit:
 
     def __repr__(self) -> str:
         spec, chains, seconds = self.model.spec, self.draws.chains, self.run.cpu_seconds["sample"]
-        counted = (
+        size = (
             f"{len(self.draws):,} draws" if chains == 1 else f"{chains} chains of {len(self.draws) // chains:,} draws"
         )
+        headings, rows = summaries.parameter_cells(self.summary())
         lines = [
             f"{self.name}: {spec.title}" if spec.title else self.name,
-            f"{len(self.model.table):,} rows of {self.model.table.source}",
-            f"{counted} on {spec.fit.backend}, seed {spec.fit.seed}, in {seconds:.1f} CPU seconds",
+            f"{counted(len(self.model.table), 'row')} of {self.model.table.source}",
+            f"{size} on {spec.fit.backend}, seed {spec.fit.seed}, in {seconds:.1f} CPU seconds",
             *[f"This fit is {APPROXIMATE}."] * self.run.approximate,
             "",
-            *summaries.parameter_lines(self.summary()),
+            *columns([headings, *rows], labels=1),
             "",
             str(self.verdict),
         ]

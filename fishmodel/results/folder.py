@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-import os
 from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib.metadata import version
@@ -18,9 +17,9 @@ from fishmodel.dsl import read_spec, to_yaml
 from fishmodel.dsl.spec import MeshSpec
 from fishmodel.errors import InputError, Problem
 from fishmodel.model import Model, build_model
-from fishmodel.model.describe import stated_priors
+from fishmodel.model.describe import default_priors
 from fishmodel.model.parameters import Prior
-from fishmodel.results.output import PathLike, new_folder
+from fishmodel.results.output import PathLike, check_folder, new_folder
 from fishmodel.results.posterior import from_tree, to_tree
 from fishmodel.results.summaries import effect_table, parameter_table, residual_table
 from fishmodel.spatial import Mesh, Projection, read_mesh
@@ -43,15 +42,7 @@ def read_record(path: PathLike) -> dict[str, Any] | None:
 
 
 def check_target(path: PathLike) -> None:
-    """A fit goes to a new folder, an empty one, or in place of an earlier fit."""
-    target = Path(path).resolve()
-    nearest = next(each for each in (target, *target.parents) if each.exists())
-    if not nearest.is_dir() or not os.access(nearest.parent if nearest == target else nearest, os.W_OK):
-        raise InputError(f"cannot write a fit folder at {path}", "choose another folder with -o")
-    if nearest == target and any(target.iterdir()) and read_record(target) is None:
-        raise InputError(f"{path} holds other files and is not a fit, so it is left alone", "give -o a new folder")
-    if Path.cwd().is_relative_to(target):
-        raise InputError(f"a fit replaces its whole folder, and you are working in {path}", "give -o a subfolder")
+    check_folder(path, "a fit", lambda folder: read_record(folder) is not None)
 
 
 def _record(run: Run) -> dict[str, Any]:
@@ -71,7 +62,7 @@ def _record(run: Run) -> dict[str, Any]:
         "method": run.method,
         "versions": {name: version(name) for name in ("fishmodel", "numpy", "scipy", "arviz-stats")} | run.versions,
         "projection": model.space and asdict(model.space.projection),
-        "default_priors": {name: asdict(p.prior) for name, p in stated_priors(model).items() if p.prior.default},
+        "default_priors": {name: asdict(prior) for name, prior in default_priors(model).items()},
     }
 
 
@@ -95,8 +86,8 @@ def _write_model(model: Model, folder: Path) -> None:
     (folder / SPEC).write_text(to_yaml(spec, folder), "utf-8")
 
 
-def write_fit(run: Run, path: PathLike, extra: dict[str, Any] | None = None) -> None:
-    """`extra` joins fit.json. Other files in an earlier fit's folder are kept."""
+def write_fit(run: Run, path: PathLike) -> None:
+    """Other files in an earlier fit's folder are kept."""
     check_target(path)
     model = run.model
     tables = parameter_table(run), effect_table(model, run.draws), residual_table(model, run.draws)
@@ -107,7 +98,7 @@ def write_fit(run: Run, path: PathLike, extra: dict[str, Any] | None = None) -> 
         if run.code:
             (folder / f"model.{model.spec.fit.backend}").write_text(run.code, "utf-8")
         to_tree(run).to_netcdf(folder / POSTERIOR, engine="h5netcdf")
-        record = _record(run) | {"sha256": _digests(folder)} | (extra or {})
+        record = _record(run) | {"sha256": _digests(folder)}
         (folder / RECORD).write_text(json.dumps(record, indent=1) + "\n", "utf-8")
 
 
@@ -127,7 +118,7 @@ def read_fit(path: PathLike) -> Run:
     folder, record = Path(path), read_record(path)
     if record is None:
         raise InputError(f"{path} is not a fit folder: it has no readable {RECORD}", "give a folder that `fit` wrote")
-    if record["format"] != FORMAT:
+    if record["format"] not in range(1, FORMAT + 1):
         raise InputError(f"{path} has format {record['format']}, from a later fishmodel", "upgrade fishmodel")
     try:
         model = _read_model(folder, record)

@@ -5,24 +5,31 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from fishmodel.errors import InputError
 
 PathLike = str | os.PathLike[str]
+SIGNED_BYTES = 1_000_000  # a PDF file names its writer just before its index, which can be long
+
+
+@contextmanager
+def _writing(target: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror or error}", "choose another path") from None
 
 
 @contextmanager
 def _staging(target: Path) -> Iterator[Path]:
     """A scratch folder beside the target, from which a rename is atomic."""
-    try:
+    with _writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".fishmodel-", dir=target.parent) as scratch:
             yield Path(scratch)
-    except OSError as error:
-        raise InputError(f"cannot write {target}: {error.strerror or error}", "choose another path") from None
 
 
 @contextmanager
@@ -56,3 +63,33 @@ def new_folder(path: PathLike, superseded: Collection[str]) -> Iterator[Path]:
         finally:
             if old.exists() and not target.exists():
                 old.rename(target)
+
+
+def check_file(path: PathLike, kind: str, is_ours: Callable[[bytes], bool]) -> None:
+    """A result of this `kind` goes to a new or empty file, or in place of an earlier one, known by its contents."""
+    with _writing(path):
+        if Path(path).is_dir():
+            raise InputError(f"{path} is a folder, and {kind} is one file", "give the output another name")
+        if Path(path).is_file() and (content := _ends(Path(path))) and not is_ours(content):
+            raise InputError(f"{path} is not {kind}, so it is left alone", "move it, or give the output another name")
+
+
+def _ends(path: Path) -> bytes:
+    """The start and the end of a file, where formats name the program that wrote them."""
+    with path.open("rb") as file:
+        start = file.read(SIGNED_BYTES)
+        file.seek(max(len(start), path.stat().st_size - SIGNED_BYTES))
+        return start + file.read()
+
+
+def check_folder(path: PathLike, kind: str, is_ours: Callable[[Path], bool]) -> None:
+    """A result of this `kind` goes to a new or empty folder, or in place of an earlier one."""
+    target = Path(path).resolve()
+    with _writing(path):
+        nearest = next(each for each in (target, *target.parents) if each.exists())
+        if not nearest.is_dir() or not os.access(nearest.parent if nearest == target else nearest, os.W_OK):
+            raise InputError(f"cannot write {kind} at {path}", "choose another folder with -o")
+        if nearest == target and any(target.iterdir()) and not is_ours(target):
+            raise InputError(f"{path} holds other files and is not {kind}, so it is left alone", "give -o a new folder")
+    if Path.cwd().is_relative_to(target):
+        raise InputError(f"{kind} replaces its whole folder, and you are working in {path}", "give -o a subfolder")

@@ -38,7 +38,7 @@ def _key_label(key: Key, timed: bool) -> str:
 
 def _axes(model: Model, block: Block) -> tuple[str, dict[str, list[str]]]:
     """A block's variable, and the labels along each axis that has any."""
-    loading = next(term.loading for each in model.responses for term in each.terms if term.block is block)
+    loading = next(term.loading for term in model.terms if term.block is block)
     name, axes = _variable((*block.name, "effects")), {}
     if loading.by or loading.time:
         axes[f"{name}.level"] = [_key_label(key, loading.time is not None) for key in block.outer.keys]
@@ -47,10 +47,6 @@ def _axes(model: Model, block: Block) -> tuple[str, dict[str, list[str]]]:
     elif block.inner.size > 1:
         axes[f"{name}.effect"] = [dotted(label) for label in block.labels]
     return name, axes
-
-
-def _stored_blocks(model: Model) -> list[Block]:
-    return [block for block in model.blocks if block.kind != "coef"]
 
 
 def _scalars(model: Model) -> list[str]:
@@ -66,7 +62,7 @@ def to_tree(run: Run) -> DataTree:
     reported = model.reported(draws.theta, draws.coefficients)
     blocks: dict[str, Any] = {}
     labels: dict[str, Any] = {}
-    for block in _stored_blocks(model):
+    for block in model.effect_blocks:
         name, axes = _axes(model, block)
         values = block_effects(model, draws, block).reshape(draws.chains, len(kept), *map(len, axes.values()))
         blocks[name], labels = ((*CHAIN, *axes), values), labels | axes
@@ -95,7 +91,7 @@ def from_tree(tree: DataTree, model: Model) -> tuple[Draws, dict[str, Floats]]:
     values = state["values"].sel(name=_scalars(model)).values.reshape(chains * each, size)
     kept = (np.arange(chains)[:, None] * each + latent["draw"].values).ravel()
     effects = [np.zeros((len(kept), 0), np.float32)]
-    for block in _stored_blocks(model):
+    for block in model.effect_blocks:
         name, axes = _axes(model, block)
         if any(latent[axis].values.tolist() != labels for axis, labels in axes.items()):
             raise ValueError(f"the levels of {dotted(block.name)} are not those of its data")
@@ -105,9 +101,6 @@ def from_tree(tree: DataTree, model: Model) -> tuple[Draws, dict[str, Floats]]:
     theta = Coordinates(model.parameters).complete(values[:, : len(model.free)])
     stats = {str(k): v.values for k, v in tree["sample_stats"].data_vars.items()} if "sample_stats" in tree else {}
     draws = Draws(chains, theta, values[:, len(model.free) :], kept, np.hstack(effects), stats)
-    state = (
-        state.sel(reported=[*map(dotted, model.reported(theta, draws.coefficients))])
-        if "reported" in state.coords
-        else state
-    )
+    if "reported" in state.coords:
+        state = state.sel(reported=[*map(dotted, model.reported(theta, draws.coefficients))])
     return draws, {name: state[name].values for name in ("ess_bulk", "ess_tail", "r_hat")}

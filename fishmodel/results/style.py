@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK = COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
+BLUE, ORANGE = COLOURS[:2]
 PALE, GREY = "#B9D3E6", "#555555"
 STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,

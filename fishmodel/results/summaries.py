@@ -12,9 +12,10 @@ from fishmodel.dsl.syntax import dotted
 from fishmodel.model import Model
 from fishmodel.model.blocks import Block
 from fishmodel.numerics.residuals import standardised
-from fishmodel.text import columns
 
 RESIDUAL_DRAWS = 400
+STATISTICS = ("mean", "sd", "q2.5", "q50", "q97.5")
+FORMATS = {"p_positive": ".3f", "ess_bulk": ".0f", "ess_tail": ".0f", "r_hat": ".3f"}  # of a parameter's other columns
 
 
 def describe(values: Floats) -> dict[str, Floats]:
@@ -28,7 +29,7 @@ def describe(values: Floats) -> dict[str, Floats]:
         own[0], own[1] = part.mean(axis=1, dtype=float), part.std(axis=1, ddof=min(1, draws - 1), dtype=float)
         part.sort(axis=1)  # several times quicker than NumPy's quantile
         own[2:] = (part[:, lower] * (1 - fraction) + part[:, upper] * fraction).T
-    return dict(zip(("mean", "sd", "q2.5", "q50", "q97.5"), found, strict=True))
+    return dict(zip(STATISTICS, found, strict=True))
 
 
 def _with_sign(values: Floats) -> dict[str, Floats]:
@@ -49,14 +50,14 @@ def figure(value: float, spread: float) -> str:
     return f"{value:.{int(np.clip(np.floor(np.log10(abs(value) or 1)) + digits + 1, 3, 15))}g}"
 
 
-def parameter_lines(table: pd.DataFrame) -> list[str]:
-    formats = {"p_positive": ".3f", "ess_bulk": ".0f", "ess_tail": ".0f", "r_hat": ".3f"}
+def parameter_cells(table: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
+    """The headings and the rows of a parameter table as text, without the columns that are empty."""
     shown = [name for name in table.columns[1:] if table[name].notna().any()]
     rows = [
-        [row["parameter"], *(format(row[c], formats[c]) if c in formats else figure(row[c], row["sd"]) for c in shown)]
+        [row["parameter"], *(format(row[c], FORMATS[c]) if c in FORMATS else figure(row[c], row["sd"]) for c in shown)]
         for row in table.to_dict("records")
     ]
-    return columns([["parameter", *shown], *rows], labels=1)
+    return ["parameter", *shown], rows
 
 
 def block_effects(model: Model, draws: Draws, block: Block) -> Floats:
@@ -67,17 +68,16 @@ def block_effects(model: Model, draws: Draws, block: Block) -> Floats:
 
 def effect_table(model: Model, draws: Draws) -> pd.DataFrame:
     """`effect` is a group term's covariate, a field's node or a smooth's basis function."""
-    timed = {term.block for response in model.responses for term in response.terms if term.loading.time}
+    timed = {term.block for term in model.terms if term.loading.time}
     parts = []
-    for block in model.blocks:
-        if block.kind != "coef":
-            keys, size = block.outer.keys, block.inner.size
-            labels = np.tile(np.array(block.labels, dtype=object), (len(keys), 1))
-            named = dict(zip(("response", "term", "effect"), labels.T, strict=True))
-            named["group"] = np.repeat(np.array([":".join(key.group) for key in keys], dtype=object), size)
-            named["time"] = np.repeat([key.time if block in timed else np.nan for key in keys], size)
-            values = block_effects(model, draws, block)
-            parts.append(pd.DataFrame(named | _with_sign(values.reshape(len(values), -1))))
+    for block in model.effect_blocks:
+        keys, size = block.outer.keys, block.inner.size
+        labels = np.tile(np.array(block.labels, dtype=object), (len(keys), 1))
+        named = dict(zip(("response", "term", "effect"), labels.T, strict=True))
+        named["group"] = np.repeat(np.array([":".join(key.group) for key in keys], dtype=object), size)
+        named["time"] = np.repeat([key.time if block in timed else np.nan for key in keys], size)
+        values = block_effects(model, draws, block)
+        parts.append(pd.DataFrame(named | _with_sign(values.reshape(len(values), -1))))
     empty = ["response", "term", "effect", "group", "time", *_with_sign(np.zeros((2, 0)))]
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=empty)
 

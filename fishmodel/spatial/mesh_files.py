@@ -13,6 +13,7 @@ from fishmodel.errors import InputError
 from fishmodel.spatial.mesh import MAX_NODES, Mesh
 from fishmodel.spatial.projection import Projection
 from fishmodel.tables import Table, load
+from fishmodel.text import counted
 
 FLATTEST = 1e-9  # a triangle's area over its longest side squared
 
@@ -72,7 +73,7 @@ def _numbers(table: Table) -> Floats:
 def _check_width(table: Table, values: Floats, width: int, meaning: str) -> None:
     if values.shape[1] not in (width, width + 1):
         fix = f"give {meaning}, after an optional column of row numbers"
-        raise InputError(f"{table.source} has {len(table.columns)} columns, not {width} or {width + 1}", fix)
+        raise InputError(f"{table.source} has {counted(len(table.columns), 'column')}, not {width} or {width + 1}", fix)
 
 
 def _refuse(table: Table, rows: Bools, cause: str, fix: str) -> None:

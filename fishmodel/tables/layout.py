@@ -11,6 +11,7 @@ from fishmodel.arrays import Ints, Labels
 from fishmodel.errors import InputError
 from fishmodel.tables.sheet import Origin, Sheet, shown
 from fishmodel.tables.spelling import DRESSED, text_of
+from fishmodel.text import counted
 
 SAMPLE_ROWS = 100
 
@@ -91,6 +92,6 @@ def _check_widths(grid: Labels, body: Ints, widths: Ints, width: int, named: int
     ):
         if len(rows):
             count = widths[rows[0]]
-            cause = f"{origin.where(rows)}: {count} cell{'s' * int(count > 1)} where the header has {named}"
+            cause = f"{origin.where(rows)}: {counted(count, 'cell')} where the header has {named}"
             cause += f", starting with {shown(_filled(grid[rows[0]])[0])}"
             raise InputError(cause, fix + hint)

@@ -125,4 +125,6 @@ class PriorText:
                 cuts = [cut and 1 / cut for cut in reversed(cuts)]
             if cuts != [None, None]:
                 line += " T({}, {})".format(*("" if cut is None else repr(cut).removesuffix(".0") for cut in cuts))
-        return [line] + [f"{name} <- {_SCALES[self._power][1].format(self.jags_node)}"] * (self._power != 1)
+        if self._power == 1:
+            return [line]
+        return [line, f"{name} <- {_SCALES[self._power][1].format(self.jags_node)}"]

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from fishmodel.dsl.syntax import dotted
 from fishmodel.model.describe import equations
-from fishmodel.model.factors import Covariance
 from fishmodel.model.keys import Chain
 from fishmodel.plan import Collapsed, Explicit, Plan
 from fishmodel.templates.names import Names
@@ -22,13 +21,14 @@ def _one_line(text: object) -> str:
 
 @cache
 def environment() -> Environment:
+    """For programs, and for the report, whose text it escapes."""
     jinja = Environment(
         loader=PackageLoader("fishmodel"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        autoescape=False,
+        autoescape=select_autoescape(["html"]),
     )
     jinja.filters |= {"comment": _one_line, "dotted": dotted, "named": lambda owner, names: names(owner)}
     return jinja
@@ -37,11 +37,9 @@ def environment() -> Environment:
 def _stan_functions(plan: Plan) -> list[str]:
     """The files of functions that the program calls."""
     model = plan.model
-    serial = [each.noise.serial.block for each in model.responses if each.noise and each.noise.serial]
-    blocks = [*model.blocks, *serial]
     needs = {
         "bend": plan.fast and bool(model.free),
-        "covariance": any(isinstance(block.inner, Covariance) and block.inner.size > 1 for block in blocks),
+        "covariance": any(block.correlated for block in model.blocks),
         "tweedie": any(response.family.name == "tweedie" for response in model.responses),
     }
     if isinstance(plan, Collapsed):

@@ -8,9 +8,10 @@ import pytest
 from fishmodel.backends.engines import check_jags, check_stan
 from fishmodel.backends.program import Program
 from fishmodel.backends.support import refusal
-from fishmodel.dsl import LINKS
+from fishmodel.dsl import LINKS, spec
 from fishmodel.dsl.quoting import dotted, quote_name
 from fishmodel.model.families import FAMILIES
+from fishmodel.model.processes import PROCESSES
 from fishmodel.plan import make_plan
 from fishmodel.templates.render import environment
 from tests.dsl.generators import NAMES
@@ -75,3 +76,11 @@ def test_every_family_has_a_fragment_for_every_engine(engine):
     named = {name for name in LINKS if not name.startswith("delta_")}
     assert named == set(FAMILIES) == set(every_family.FAMILIES)
     assert [name for name in FAMILIES if not hasattr(fragments, name)] == []
+
+
+def test_every_process_has_a_record_and_fragments():
+    """A field's times, which alone follow unit_ar1, are never sampled in JAGS."""
+    stan, jags = (environment().get_template(f"{engine}/processes.j2").module for engine in ("stan", "jags"))
+    assert {*spec.PROCESSES, "unit_ar1"} == set(PROCESSES)
+    assert [name for name in PROCESSES if not hasattr(stan, name)] == []
+    assert [name for name in spec.PROCESSES if not hasattr(jags, name)] == []

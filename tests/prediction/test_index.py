@@ -116,3 +116,13 @@ def test_the_cpue_example_runs_and_recovers_its_index(tmp_path):
 def test_the_examples_data_come_from_the_command_in_their_specs(name, table):
     again = fishmodel.simulate(SPECS / name / f"{name}.yaml", values=SPECS / name / "values.csv", seed=1)
     np.testing.assert_allclose(again.catch_kg, pd.read_csv(SPECS / name / table).catch_kg, rtol=1e-6)
+
+
+def test_the_plot_replaces_only_an_earlier_plot(yearly, tmp_path):
+    for _ in range(2):
+        index(yearly, CELLS, time="year", area="km2", output=tmp_path / "index.csv")
+    (tmp_path / "map.png").write_text("my own map")
+    with pytest.raises(InputError, match="left alone"):
+        index(yearly, CELLS, time="year", area="km2", output=tmp_path / "map.csv")
+    assert (tmp_path / "map.png").read_text() == "my own map"
+    assert not (tmp_path / "map.csv").exists()

@@ -11,7 +11,7 @@ from fishmodel import InputError, simulate
 from fishmodel.api.inputs import as_model
 from fishmodel.cli import command_line
 from fishmodel.model.families import FAMILIES
-from fishmodel.results.prediction.simulation import draw_prior, draw_responses, simulated_table
+from fishmodel.results.prediction.simulation import draw_fillings, draw_prior, draw_responses, filled
 
 SPECS = Path(__file__).parents[2] / "specs"
 DESIGN = pd.DataFrame({"x": np.tile([0.0, 1.0], 2000), "n": 10, "g": np.arange(4000) // 20})
@@ -52,8 +52,7 @@ def test_serial_errors_run_on_elapsed_time(spec):
 def test_a_delta_table_can_be_positive_where_the_data_were_zero(spec, hauls):
     frame, rng = hauls.assign(y=hauls.y * hauls.present), np.random.default_rng(1)
     model = as_model(spec("y ~ 1", "delta_gamma", "coef: fixed(1); phi: fixed(5)"), frame)
-    drawn = draw_responses(model, *draw_prior(model, rng, 1), rng, complete=True)
-    table = simulated_table(model, {response: values[0] for response, values in drawn.items()})
+    table = filled(model.table, draw_fillings(model, *draw_prior(model, rng, 1), rng)).frame()
     assert np.mean(table.y[frame.y == 0] > 0) == pytest.approx(0.73, abs=0.15)
 
 

@@ -150,3 +150,16 @@ def test_an_unusable_destination_is_refused(survey, tmp_path):
         exploration.save(tmp_path / "taken")
     with pytest.raises(InputError, match="image format"):
         exploration.save(tmp_path, "gif")
+
+
+@pytest.mark.parametrize("image_format", ["png", "svg", "pdf"])
+def test_only_its_own_files_are_replaced(survey, tmp_path, image_format):
+    exploration = look(survey, "catch ~ 1")
+    written = exploration.save(tmp_path, image_format)
+    assert exploration.save(tmp_path, image_format) == written
+    for path in written:
+        path.write_text("my own work")
+        with pytest.raises(InputError, match="left alone"):
+            exploration.save(tmp_path, image_format)
+        assert path.read_text() == "my own work"
+        path.unlink()

@@ -16,11 +16,12 @@ from fishmodel.errors import listing
 from fishmodel.results.fit import APPROXIMATE
 from fishmodel.results.folder import read_record
 from fishmodel.results.output import new_file
+from fishmodel.results.summaries import FORMATS, STATISTICS
 from fishmodel.tables import write_csv
 from fishmodel.tables.spelling import text_of
 from fishmodel.text import printable
 
-_STATISTICS = ["mean", "sd", "q2.5", "q50", "q97.5", "p_positive", "ess_bulk", "ess_tail", "r_hat"]
+_STATISTICS = [*STATISTICS, *FORMATS]
 _OF_FITS = ["status", "approximate", "reused", "cpu_seconds", "folder", "message"]
 _MOST_SHOWN = 10
 

@@ -14,12 +14,11 @@ from fishmodel.api.batches.parcels import Files, Parcel, fit_parcel, is_current,
 from fishmodel.api.batches.workers import Failure, Workers
 from fishmodel.api.inputs import SpecLike, as_spec
 from fishmodel.api.runs import shows_progress
-from fishmodel.backends.engines.processes import announce
 from fishmodel.errors import InputError, Problems
 from fishmodel.results.folder import check_target, read_record
 from fishmodel.results.output import PathLike
 from fishmodel.tables import Source, load, split
-from fishmodel.text import printable
+from fishmodel.text import announce
 
 
 def fit_many(
@@ -58,7 +57,7 @@ def fit_many(
         for done, (place, result) in enumerate(results, len(jobs) - len(waiting) + 1):
             outcomes[place] = outcome = _saved(outcomes[place], result, fingerprints[place])
             if shows_progress(progress):
-                announce(printable(f"[{done}/{len(jobs)}] {outcome.name}: {outcome.status}"))
+                announce(f"[{done}/{len(jobs)}] {outcome.name}: {outcome.status}")
     batch = Batch(root, columns, tuple(outcomes))
     batch.save()
     return batch

@@ -16,9 +16,10 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from fishmodel.backends.engines.processes import ONE_THREAD, announce, parallel_chains
+from fishmodel.backends.engines.processes import ONE_THREAD, usable_cores
 from fishmodel.backends.run import Resources
 from fishmodel.errors import FishmodelError, InputError
+from fishmodel.text import announce
 
 Key = TypeVar("Key")
 Task = TypeVar("Task")
@@ -63,8 +64,8 @@ class Workers:
         """Each task's result, as it arrives. Closing the iterator stops the rest."""
         if not tasks:
             return
-        count = parallel_chains(len(tasks), self.cores)
-        chains = (self.cores or 1) if self.scheduler else parallel_chains(2**16, self.cores) // count
+        count = min(len(tasks), usable_cores(self.cores))
+        chains = (self.cores or 1) if self.scheduler else usable_cores(self.cores) // count
         attempt = partial(_attempt, work, Resources(cores=chains, quiet=True), version("fishmodel"))
         with self._pool(count) as submit:
             pending = {submit(attempt, task): key for key, task in tasks.items()}

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from fishmodel.backends.engines.cache import cache_root, digest, ensure, keep_recent
 from fishmodel.backends.engines.conda import conda_install, conda_prefix
-from fishmodel.backends.engines.processes import announce, cpu_seconds, run_tool
+from fishmodel.backends.engines.processes import cpu_seconds, run_tool
 from fishmodel.errors import EngineError
+from fishmodel.text import announce
 
 OLDEST = "2.37"  # cmdstanpy 2 runs nothing older
 # Range checks stay on, as they cost nothing measurable. stanc --O1 is off: it fails on some valid programs.

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from fishmodel.backends.engines.cache import cache_folder, cache_root, ensure
-from fishmodel.backends.engines.processes import announce, run_tool
+from fishmodel.backends.engines.processes import run_tool
+from fishmodel.text import announce
 
 
 def conda_prefix(name: str) -> Path:

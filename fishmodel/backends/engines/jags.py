@@ -19,7 +19,7 @@ from fishmodel.arrays import Floats
 from fishmodel.backends.engines import jags_files
 from fishmodel.backends.engines.conda import conda_install, conda_prefix
 from fishmodel.backends.engines.job import Chains, Job
-from fishmodel.backends.engines.processes import Command, chain_pool, cpu_seconds, failure, parallel_chains, run_tool
+from fishmodel.backends.engines.processes import Command, chain_pool, cpu_seconds, failure, run_tool, usable_cores
 
 # What JAGS prints when all is well
 CHATTER = re.compile(
@@ -128,7 +128,7 @@ def run_jags(job: Job, *, progress: bool, cores: int | None = None) -> Chains:
         folder = Path(scratch)
         commands = driver.chain_commands(job, folder)
         with (
-            ThreadPoolExecutor(parallel_chains(len(commands), cores)) as threads,
+            ThreadPoolExecutor(min(len(commands), usable_cores(cores))) as threads,
             chain_pool("JAGS", job.chain_ids, progress=progress, fraction=fraction, excerpt=_complaints) as pool,
         ):
             runs = [threads.submit(pool.run, chain, command, folder) for chain, command in enumerate(commands, 1)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,19 +20,15 @@ ONE_THREAD = dict.fromkeys(
 Command = Sequence[str | Path]
 
 
-def announce(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
 def cpu_seconds() -> float:
     """CPU time of this process and of its finished children."""
     times = os.times()
     return time.process_time() + times.children_user + times.children_system
 
 
-def parallel_chains(chains: int, cores: int | None) -> int:
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(chains, cores or available)
+def usable_cores(asked: int | None) -> int:
+    """By default, all that this process may run on."""
+    return asked or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def failure(what: str, output: str, status: int = 1, most: int = 12) -> EngineError:

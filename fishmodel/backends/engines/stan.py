@@ -13,7 +13,7 @@ import numpy as np
 from fishmodel.arrays import Floats
 from fishmodel.backends.engines.cmdstan import compile_program, require_cmdstan
 from fishmodel.backends.engines.job import Chains, Job
-from fishmodel.backends.engines.processes import ChainPool, chain_pool, cpu_seconds, failure, parallel_chains
+from fishmodel.backends.engines.processes import ChainPool, chain_pool, cpu_seconds, failure, usable_cores
 from fishmodel.backends.engines.stan_files import SIGNIFICANT_FIGURES, write_inputs
 from fishmodel.errors import EngineError
 
@@ -52,7 +52,7 @@ def run_stan(job: Job, *, progress: bool, cores: int | None = None) -> Chains:
                     data=folder / data,
                     inits=[str(folder / name) for name in inits],
                     chains=len(inits),
-                    parallel_chains=parallel_chains(len(inits), cores),
+                    parallel_chains=min(len(inits), usable_cores(cores)),
                     force_one_process_per_chain=True,
                     seed=job.seed,
                     iter_warmup=job.warmup,

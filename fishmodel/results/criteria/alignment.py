@@ -13,6 +13,7 @@ from fishmodel.dsl.syntax import Column
 from fishmodel.errors import InputError, listing
 from fishmodel.results.criteria.observed import Observed
 from fishmodel.results.criteria.scales import LeftSide
+from fishmodel.text import counted
 
 TOLERANCE = 1e-9  # relative: a table may have been rounded to text on its way
 SAME_ROWS = "fit every model to the same rows of one table; check their filters and missing values"
@@ -79,7 +80,7 @@ def _check_measures(fits: Mapping[str, Observed], orders: Mapping[str, Ints]) ->
     most, fewest = (pick(discrete, key=lambda name: discrete[name].sum()) for pick in (max, min))
     if differing := int(np.sum(discrete[most] != discrete[fewest])):
         raise InputError(
-            f"{most} gives {differing:,} observations a probability and {fewest} gives them a density, "
+            f"{most} gives {counted(differing, 'observation')} a probability where {fewest} gives a density, "
             "and the two cannot be compared",
             "compare counts among the count families, and catches with zeros among tweedie and the delta families",
         )

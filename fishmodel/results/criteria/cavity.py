@@ -19,7 +19,7 @@ from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.results.criteria.inverse import Factors, variances
-from fishmodel.results.criteria.pointwise import Pointwise, is_serial
+from fishmodel.results.criteria.pointwise import Pointwise
 
 FACTOR_CELLS = 4_000_000
 ROUNDING = 1e-13  # of a variance, relative to the terms that it sums, with a margin
@@ -75,7 +75,7 @@ def _combinations(loadings: list[tuple[Sparse, Floats]]) -> list[tuple[Ints, Flo
 def _moments(view: Pointwise, modes: Floats, factors: Factors | None) -> Floats:
     """The fields of a `Posterior`, each (draws, rows)."""
     both = replace(view, both_ways=True)
-    asked = [both.loadings, view.loadings, both.loadings + view.loadings][: 3 if is_serial(view.response) else 1]
+    asked = [both.loadings, view.loadings, both.loadings + view.loadings][: 3 if view.response.serial else 1]
     if factors:
         found = np.array(variances(factors, [each for loadings in asked for each in _combinations(loadings)]))
     else:

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fishmodel.arrays import Ints
-from fishmodel.backends.engines.processes import parallel_chains
+from fishmodel.backends.engines.processes import usable_cores
 from fishmodel.dsl.syntax import Column
 from fishmodel.errors import InputError, listing
 from fishmodel.results.criteria.alignment import align
@@ -81,7 +81,7 @@ def compare(
 
     # A model's factorisations reuse their memory, so one that is listed twice cannot be scored side by side.
     distinct = len({id(fit.model) for fit in opened.values()}) == len(opened)
-    workers = parallel_chains(len(opened), cores) if distinct else 1
+    workers = min(len(opened), usable_cores(cores)) if distinct else 1
     with threadpool_limits(1), warnings.catch_warnings(), ThreadPool(workers) as pool:
         scores = dict(zip(opened, pool.map(scored, opened, chunksize=1), strict=True))
     caveats = [f"{caveat}." for fit in opened.values() for caveat in fit.caveats]

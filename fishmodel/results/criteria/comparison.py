@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pandas as pd
 
 from fishmodel.errors import InputError
 from fishmodel.results.criteria.scores import Scores
-from fishmodel.results.output import PathLike, new_file
+from fishmodel.results.output import PathLike, check_file, new_file
 from fishmodel.tables import write_csv
 from fishmodel.text import columns, printable
 
@@ -29,9 +28,11 @@ def check_target(folder: PathLike) -> None:
     if Path(folder).is_file():
         raise InputError(f"{folder} is a file, and a comparison is saved in a folder", "give -o a folder")
     for name, beginning in BEGINNINGS.items():
-        with suppress(OSError), (path := Path(folder, name)).open("rb") as file:
-            if not file.read(100).replace(b'"', b"").startswith(beginning.encode()):
-                raise InputError(f"{path} is not from a comparison, so it is left alone", "give -o another folder")
+        check_file(Path(folder, name), "a part of a comparison", partial(_begins, beginning))
+
+
+def _begins(beginning: str, content: bytes) -> bool:
+    return content[:100].replace(b'"', b"").startswith(beginning.encode())
 
 
 def _shown(value: float, digits: int = 1, error: float | None = None) -> str:

@@ -19,7 +19,7 @@ from fishmodel.results.criteria.cavity import cavities
 from fishmodel.results.criteria.evidence import Evidence
 from fishmodel.results.criteria.observed import Observed, Outcome
 from fishmodel.results.criteria.optimism import has_infinite_mean, optimism
-from fishmodel.results.criteria.pointwise import Pointwise, is_serial
+from fishmodel.results.criteria.pointwise import Pointwise
 from fishmodel.results.criteria.weights import Weights
 
 CELLS = 10_000_000  # observations times draws, past which fewer draws are used
@@ -75,7 +75,7 @@ class Conditional:
             logs, typical = view.log_density(eta := view.predictor(latent)), replace(view, theta=self._typical)
             self.mean[own] += logs.mean(axis=0)
             self.plug_in[own] += typical.log_density(typical.predictor(self._centre))[0]
-            if is_serial(response):
+            if response.serial:
                 both = replace(view, both_ways=True)
                 logs = both.log_density(both.predictor(latent))
             together[:, own - block.start] += logs

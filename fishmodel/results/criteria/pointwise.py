@@ -16,14 +16,10 @@ from fishmodel.model.parameters import Theta, columns
 Tap = tuple[Ints, Floats]  # a neighbour for each row, and its weight, (draws or 1, rows)
 
 
-def is_serial(response: Response) -> bool:
-    return bool(response.noise and response.noise.serial)
-
-
 def _serial(response: Response, rows: Ints, theta: Theta, both_ways: bool) -> tuple[list[Tap], Floats]:
     """An error given its neighbours is N(sum of weight * neighbour's error, (sigma * spread)^2): taps and spread."""
-    assert response.noise and response.noise.serial
-    state, chain = response.noise.serial.key, response.noise.serial.block.outer
+    assert response.serial
+    state, chain = response.serial.key, response.serial.block.outer
     assert isinstance(chain, Chain)
 
     def step(into: Ints) -> tuple[Floats, Floats]:
@@ -59,8 +55,9 @@ class Pointwise:
 
     @cached_property
     def _neighbours(self) -> tuple[list[Tap], Floats]:
-        serial = is_serial(self.response)
-        return _serial(self.response, self.rows, self.theta, self.both_ways) if serial else ([], np.ones(1))
+        if self.response.serial is None:
+            return [], np.ones(1)
+        return _serial(self.response, self.rows, self.theta, self.both_ways)
 
     @cached_property
     def y(self) -> Floats:

@@ -8,27 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from fishmodel.arrays import Floats
-from fishmodel.dsl.syntax import Binary, Call, Column, Expr, Unary, walk
+from fishmodel.dsl.syntax import Column, Expr, walk, written_out
 from fishmodel.errors import InputError
 from fishmodel.results.criteria.observed import Outcome
 from fishmodel.tables import Table
-from fishmodel.tables.scope import Scope
 
 STEP = 1e-6  # relative, of the central difference
-
-
-def _written_out(expr: Expr, scope: Scope, depth: int) -> Expr:
-    """The expression with each derived column replaced by its definition."""
-    match expr:
-        case Column(name) if (position := scope.definition(name, depth)) is not None:
-            return _written_out(scope.derive[position][1], scope, position)
-        case Call():
-            return replace(expr, arguments=tuple(_written_out(each, scope, depth) for each in expr.arguments))
-        case Unary():
-            return replace(expr, operand=_written_out(expr.operand, scope, depth))
-        case Binary(operator, left, right):
-            return Binary(operator, _written_out(left, scope, depth), _written_out(right, scope, depth))
-    return expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +25,7 @@ class LeftSide:
     @cached_property
     def expr(self) -> Expr:
         observed = self.outcome.lead.observed
-        return _written_out(observed.spec.formula.left, observed.table.scope, len(observed.table.scope.derive))
+        return written_out(observed.spec.formula.left, observed.table.scope.derive)
 
     @cached_property
     def table(self) -> Table:

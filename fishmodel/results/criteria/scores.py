@@ -110,9 +110,8 @@ def _cpo(
         found[level] = ratio.plus(Estimate(jacobian[codes == code].sum(), 0))
         remarks.setdefault(remark, []).append(level)
         if rest and informed(rest.marginal.model) < informed(observed.model):
-            remarks.setdefault("rests on the prior alone for a coefficient that only this group informs", []).append(
-                level
-            )
+            remark = "rests on the prior alone for a coefficient that only this group informs"
+            remarks.setdefault(remark, []).append(level)
     notes += [f"log_cpo {remark}: {listing(where)}." for remark, where in remarks.items() if remark]
     return found
 

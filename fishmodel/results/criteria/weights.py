@@ -9,8 +9,8 @@ from scipy import special as sf
 
 from fishmodel.arrays import Bools, Floats, Ints
 from fishmodel.numerics import arviz
+from fishmodel.numerics.importance import MAX_K
 
-MAX_PARETO_K = 0.7
 EVEN = 0.5  # weights that keep this share of the draws effective have no tail worth fitting
 SCANT = 0.03
 
@@ -31,7 +31,7 @@ class Weights:
         doubtful = ~(share >= SCANT)
         if (uneven := (share < EVEN) & ~doubtful).any():
             smoothed, k = arviz.smooth(np.log(np.maximum(values[:, uneven].T, 1e-300)))
-            values[:, uneven], doubtful[uneven] = np.exp(smoothed.T), ~(k <= MAX_PARETO_K)
+            values[:, uneven], doubtful[uneven] = np.exp(smoothed.T), ~(k <= MAX_K)
         return cls(values, uneven | doubtful, doubtful)
 
     def take(self, places: Ints) -> Weights:

@@ -13,8 +13,9 @@ from fishmodel.arrays import Floats
 from fishmodel.dsl.quoting import dotted
 from fishmodel.dsl.spec import FieldTerm
 from fishmodel.errors import InputError
+from fishmodel.model.observations import Observations
 from fishmodel.results.explore.geography import Region, layout
-from fishmodel.results.explore.observations import Observations
+from fishmodel.results.explore.scale import on_link_scale
 from fishmodel.results.explore.section import Section, skipped
 from fishmodel.results.explore.variogram_figures import draw_directions, draw_models
 from fishmodel.spatial import assess_mesh, check_sites
@@ -38,7 +39,7 @@ def dependence(
     observed: Observations, terms: list[FieldTerm], region: Region, isotropy: IsotropySettings, seed: int
 ) -> Iterator[Section]:
     """The sections for one response's fields, all of which lie on the same coordinates."""
-    sites, (values, name) = region.locate(observed, terms[0]), observed.on_link_scale()
+    sites, (values, name) = region.locate(observed, terms[0]), on_link_scale(observed)
     check_sites(sites, terms[0].span)
     order = np.lexsort((values, *sites.T))  # so that what is sampled does not depend on the order of the rows
     sites, values = sites[order], values[order]
@@ -127,7 +128,7 @@ def _priors(
     fitted: float | None,
     pairs: Pairs,
 ) -> Section:
-    unit, response = region.projection.unit, observed.response
+    unit, response = region.projection.unit, observed.spec
     reach = fitted or float(np.median(pairs.distance[pairs.distance > 0])) / 2
     priors = {}
     for term in terms:

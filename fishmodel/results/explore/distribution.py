@@ -10,10 +10,12 @@ import numpy as np
 
 from fishmodel.arrays import Floats
 from fishmodel.dsl.syntax import Call, label
-from fishmodel.results.explore.observations import Observations
+from fishmodel.model.observations import Observations
+from fishmodel.results.explore.scale import on_link_scale
 from fishmodel.results.explore.section import Section
 from fishmodel.results.style import BLUE, GREY, ORANGE, PALE, caption
 from fishmodel.spatial.sizing import plain
+from fishmodel.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,14 +36,14 @@ class BoxCox:
 
 
 def distribution(observed: Observations, rng: np.random.Generator) -> Section:
-    y, family = observed.values, observed.response.family.name
+    y, family = observed.y, observed.spec.family.name
     low, median, high = np.quantile(y, [0, 0.5, 1]).tolist()
     zeros = int((y == 0).sum())
     numbers: dict[str, Any] = {"variable": observed.label, "rows": len(y), "zeros": zeros}
     numbers |= {"min": low, "median": median, "max": high, "mean": float(y.mean()), "sd": float(y.std())}
     lines = [
-        f"{observed.label}: {len(y):,} rows from {plain(low)} to {plain(high)}, median {plain(median)}, "
-        f"sd {plain(y.std())}" + (f", {zeros:,} zeros." if zeros else ".")
+        f"{observed.label}: {counted(len(y), 'row')} from {plain(low)} to {plain(high)}, median {plain(median)}, "
+        f"sd {plain(y.std())}" + (f", {counted(zeros, 'zero')}." if zeros else ".")
     ]
     profile, tested = None, None
     if family in CONTINUOUS and len(y) >= 3 and low < high:
@@ -50,7 +52,7 @@ def distribution(observed: Observations, rng: np.random.Generator) -> Section:
         profile = _profile(observed)
         numbers["boxcox"] = profile and asdict(profile)
         lines.append(_describe(profile))
-        tested = observed.on_link_scale() if family == "lognormal" else (y, observed.label)
+        tested = on_link_scale(observed) if family == "lognormal" else (y, observed.label)
         sample = tested[0] if len(y) <= MOST_TESTED else rng.choice(tested[0], MOST_TESTED, replace=False)
         w, p = map(float, shapiro(sample)) if np.ptp(sample) else (1.0, 1.0)
         numbers["normality"] = {"variable": tested[1], "rows": len(sample), "shapiro_wilk": w, "p_value": p}
@@ -64,7 +66,7 @@ def distribution(observed: Observations, rng: np.random.Generator) -> Section:
 def _profile(observed: Observations) -> BoxCox | None:
     from scipy.special import boxcox
 
-    left = observed.response.formula.left
+    left = observed.spec.formula.left
     raw = left.arguments[0] if isinstance(left, Call) and left.function in TRANSFORMS else left
     values = observed.table.numbers(raw)
     if values.min() <= 0:
@@ -103,8 +105,8 @@ def _draw(observed: Observations, profile: BoxCox | None, tested: tuple[Floats, 
     count = 1 + bool(tested) + bool(profile)
     figure.set_size_inches(2 + 3.3 * count, 4)
     axes = figure.subplots(1, count, squeeze=False)[0]
-    figure.suptitle(f"{observed.response.name}: distribution")
-    axes[0].hist(observed.values, bins=int(np.clip(np.sqrt(len(observed.values)), 5, 50)), color=BLUE, rwidth=0.92)
+    figure.suptitle(f"{observed.spec.name}: distribution")
+    axes[0].hist(observed.y, bins=int(np.clip(np.sqrt(len(observed.y)), 5, 50)), color=BLUE, rwidth=0.92)
     axes[0].set(xlabel=observed.label, ylabel="rows", title="Histogram")
     if tested:
         values, name = np.sort(tested[0]), tested[1]

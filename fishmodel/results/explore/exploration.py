@@ -12,18 +12,20 @@ from typing import Any
 import numpy as np
 
 from fishmodel.dsl.spec import FieldTerm, Spec
-from fishmodel.errors import InputError, suggest
+from fishmodel.errors import InputError
+from fishmodel.model.observations import Observations
 from fishmodel.results.explore.dependence import IsotropySettings, dependence
 from fishmodel.results.explore.distribution import distribution
 from fishmodel.results.explore.geography import mesh_section, survey
-from fishmodel.results.explore.observations import observe
 from fishmodel.results.explore.section import Section
 from fishmodel.results.explore.series import longitudinal
+from fishmodel.results.figures import check_figure, check_format, save_figure
+from fishmodel.results.output import check_file, new_file
 from fishmodel.results.style import STYLE
 from fishmodel.tables import Table
 from fishmodel.text import printable
 
-IMAGE_FORMATS = ("png", "pdf", "svg")
+RECORD_START = rb'\{\s+"title": .*\s+"seed": '
 
 
 @dataclass(frozen=True)
@@ -57,21 +59,23 @@ class Exploration:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
 
-        if image_format not in IMAGE_FORMATS:
-            raise InputError(f"unknown image format {image_format}", suggest(image_format, IMAGE_FORMATS))
-        paths, prefixes = [Path(folder) / "explore.json"], self._prefixes()
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            paths[0].write_text(json.dumps(self.numbers, indent=1, allow_nan=False) + "\n", encoding="utf-8")
-            for name, section in self._sections():
-                for kind, draw in section.figures.items():
-                    paths.append(Path(folder) / f"{prefixes.get(name, '')}{kind}.{image_format}")
-                    with rc_context(STYLE):
-                        draw(figure := Figure(layout="constrained"))
-                        figure.savefig(paths[-1], dpi=130)
-        except OSError as error:
-            raise InputError(f"cannot write {paths[-1]}: {error.strerror}", "choose another folder") from None
-        return paths
+        check_format(image_format)
+        record, prefixes = Path(folder, "explore.json"), self._prefixes()
+        figures = {
+            Path(folder, f"{prefixes.get(name, '')}{kind}.{image_format}"): draw
+            for name, section in self._sections()
+            for kind, draw in section.figures.items()
+        }
+        check_file(record, "an exploration", lambda content: re.match(RECORD_START, content) is not None)
+        for path in figures:
+            check_figure(path)
+        with new_file(record) as path:
+            path.write_text(json.dumps(self.numbers, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        with rc_context(STYLE):
+            for path, draw in figures.items():
+                draw(figure := Figure(layout="constrained"))
+                save_figure(figure, path, dpi=130)
+        return [record, *figures]
 
     def _sections(self) -> list[tuple[str, Section]]:
         shared = [("", self.space)] if self.space else []
@@ -100,11 +104,11 @@ def explore(
         raise InputError("lags and blocks must be numbers", "give (dx, dy) lags, and one (width, height)") from None
     if seed < 0:
         raise InputError("the seed is negative", "give a whole number from 0 up")
-    observations = [observe(response, table) for response in spec.responses]
-    placed = [(o, term) for o in observations for term in o.response.formula.terms if isinstance(term, FieldTerm)]
+    observations = [Observations.read(response, table) for response in spec.responses]
+    placed = [(o, term) for o in observations for term in o.spec.formula.terms if isinstance(term, FieldTerm)]
     if not placed and (lags is not None or blocks is not None):
         raise InputError("lags and blocks set the isotropy test, but no formula has a matern term", "leave them out")
-    region = survey(spec.space, placed) if placed else None
+    region = survey(spec.space, [(term, each.table) for each, term in placed]) if placed else None
     responses = {}
     for observed in observations:
         sections = [distribution(observed, np.random.default_rng(seed))]
@@ -113,5 +117,5 @@ def explore(
             sections += dependence(observed, alike, region, isotropy, seed)
         if series := longitudinal(observed, np.random.default_rng(seed)):
             sections.append(series)
-        responses[observed.response.name] = sections
+        responses[observed.spec.name] = sections
     return Exploration(spec.title, seed, mesh_section(region) if region else None, responses)

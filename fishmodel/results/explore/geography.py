@@ -11,19 +11,19 @@ import numpy as np
 from fishmodel.arrays import Floats
 from fishmodel.dsl.spec import FieldTerm, SpaceSpec
 from fishmodel.dsl.syntax import label
-from fishmodel.results.explore.observations import Observations
+from fishmodel.model.observations import Observations
+from fishmodel.model.space import coordinates, lay_out
 from fishmodel.results.explore.section import Section
 from fishmodel.results.style import BLUE, GREY, ORANGE, caption
-from fishmodel.spatial import Mesh, Projection, build_mesh, check_sites, choose_projection, read_mesh
+from fishmodel.spatial import Mesh, Projection
 from fishmodel.spatial.adequacy import typical_edge
 from fishmodel.spatial.sizing import plain
 from fishmodel.spatial.variogram import Pairs
+from fishmodel.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-Placed = tuple[Observations, FieldTerm]
 
 
 @dataclass(frozen=True)
@@ -37,29 +37,21 @@ class Region:
     mesh_source: str
 
     def locate(self, observed: Observations, term: FieldTerm) -> Floats:
-        return self.projection.apply(_coordinates(observed, term))
+        return self.projection.apply(coordinates(term, observed.table))
 
 
-def survey(space: SpaceSpec, placed: list[Placed]) -> Region:
-    term = placed[0][1]
-    points = np.unique(np.vstack([_coordinates(*each) for each in placed]), axis=0)
-    projection = choose_projection(space, term.x, term.y, points)
-    sites = projection.apply(points)
-    check_sites(sites, term.span)
+def survey(space: SpaceSpec, fields: list[tuple[FieldTerm, Table]]) -> Region:
+    term, laid_out = fields[0][0], lay_out(space, fields, None)
+    projection = laid_out.projection
     labels = (label(term.x), label(term.y))
     if projection.definition:
         labels = ("km east of the centre", "km north of the centre")
     elif projection.unit == "km":
         labels = (f"{labels[0]} (km)", f"{labels[1]} (km)")
-    if space.mesh and space.mesh.nodes and space.mesh.triangles:
-        mesh, source = read_mesh(space.mesh.nodes, space.mesh.triangles, projection), "read from files"
-    else:
-        mesh, source = build_mesh(sites, space.mesh), "built from the spec's settings" if space.mesh else "automatic"
-    return Region(projection, sites, labels, mesh, source)
-
-
-def _coordinates(observed: Observations, term: FieldTerm) -> Floats:
-    return np.column_stack([observed.table.numbers(term.x), observed.table.numbers(term.y)])
+    source = "automatic"
+    if space.mesh:
+        source = "read from files" if space.mesh.nodes else "built from the spec's settings"
+    return Region(projection, np.unique(laid_out.sites, axis=0), labels, laid_out.mesh, source)
 
 
 def mesh_section(region: Region) -> Section:

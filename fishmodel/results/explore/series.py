@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -12,31 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fishmodel.arrays import Floats, Ints
-from fishmodel.dsl.spec import FieldTerm, GroupTerm, Interaction, ProcessTerm
-from fishmodel.dsl.syntax import Call, Expr, label
+from fishmodel.dsl.syntax import label
 from fishmodel.errors import listing
-from fishmodel.results.explore.observations import Observations
+from fishmodel.model.observations import Observations
 from fishmodel.results.explore.section import Section
 from fishmodel.results.style import BLUE, ORANGE, caption
+from fishmodel.results.timeline import Timeline, timeline_of
 from fishmodel.text import columns, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TIME_NAME = re.compile(r"(.*_)?(t|time|year|yr|quarter|month|week|day|age)s?(_.*)?", re.IGNORECASE)
-WRAPPERS = ("I", "center", "factor", "poly", "scale")
 MOST_LISTED = 25
 MOST_PANELS = 30
 MOST_LINES = 300
 SPARSEST = 10  # steps for each distinct time, above which times are taken to be uneven
-
-
-@dataclass(frozen=True)
-class Timeline:
-    time: Expr
-    by: tuple[Expr, ...]
-    step: float | None = None  # where the spec sets one
-    uneven: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,7 +37,7 @@ class Series:
 
 
 def longitudinal(observed: Observations, rng: np.random.Generator) -> Section | None:
-    timeline = next(timelines(observed), None)
+    timeline = timeline_of(observed)
     if timeline is None:
         return None
     times = observed.table.numbers(timeline.time)
@@ -65,42 +53,13 @@ def longitudinal(observed: Observations, rng: np.random.Generator) -> Section | 
         lines.append(
             f"These {MOST_LISTED} {'miss most' if step else 'have the longest intervals'}; explore.json has all."
         )
-    worst = sorted(range(len(records)), key=lambda i: -records[i]["missing" if step else "longest_interval"])[
-        :MOST_LISTED
-    ]
+    measure = "missing" if step else "longest_interval"
+    worst = sorted(range(len(records)), key=lambda i: -records[i][measure])[:MOST_LISTED]
     lines += _table([records[i] for i in sorted(worst)], by, step)
     numbers = {"time": time, "by": by, "step": step, "groups": records}
     drawn = series if len(series) <= MOST_LINES else [series[i] for i in rng.choice(len(series), MOST_LINES, False)]
     figure = partial(_draw, drawn, len(series), observed, time, by)
     return Section("series", "series and gaps", lines, numbers, {"series": figure})
-
-
-def timelines(observed: Observations) -> Iterator[Timeline]:
-    """What the spec treats as time and as a series, clearest evidence first."""
-    formula = observed.response.formula
-    for term in (observed.response.errors, *formula.terms):
-        if isinstance(term, ProcessTerm):
-            yield Timeline(term.time, term.by, term.step, term.kind == "ou")
-    groups = [term for term in formula.terms if isinstance(term, GroupTerm)]
-    for group in groups:
-        for variable in _numeric(observed, (*group.effects, *formula.fixed)):
-            if TIME_NAME.fullmatch(label(variable)):
-                yield Timeline(variable, group.by)
-    for group in groups:
-        for variable in _numeric(observed, group.effects):
-            yield Timeline(variable, group.by)
-    for term in formula.terms:
-        if isinstance(term, FieldTerm) and term.time is not None and not observed.table.is_text(term.time):
-            yield Timeline(term.time, ())
-
-
-def _numeric(observed: Observations, effects: tuple[Interaction, ...]) -> Iterator[Expr]:
-    for effect in effects:
-        for variable in effect.variables:
-            while isinstance(variable, Call) and variable.function in WRAPPERS:
-                variable = variable.arguments[0]
-            if not observed.table.is_text(variable):
-                yield variable
 
 
 def _step(times: Floats, declared: float | None) -> float | None:
@@ -120,7 +79,7 @@ def _split(observed: Observations, timeline: Timeline, times: Floats, step: floa
     factors = [observed.table.codes(expr) for expr in timeline.by]
     keys = np.column_stack([*(codes for codes, _ in factors), times])
     cells, cell, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
-    means = np.bincount(cell.ravel(), observed.values) / counts
+    means = np.bincount(cell.ravel(), observed.y) / counts
     starts = np.flatnonzero(np.diff(cells[:, :-1], axis=0).any(axis=1)) + 1
     series = []
     for part in np.split(np.arange(len(cells)), starts):
@@ -201,7 +160,7 @@ def _draw(series: list[Series], total: int, observed: Observations, time: str, b
     for axes in grid[count:]:
         axes.remove()
     figure.supylabel(observed.label, fontsize=10)
-    figure.suptitle(observed.response.name + (f", by {by}" if by else ""))
+    figure.suptitle(observed.spec.name + (f", by {by}" if by else ""))
     notes = {
         "Dotted lines cross gaps.": len(series) <= MOST_PANELS and len(everything) > len(series),
         "Rows that share a time are averaged.": any(each.rows > len(each.times) for each in series),

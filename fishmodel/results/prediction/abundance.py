@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +21,8 @@ from fishmodel.results.prediction import request
 from fishmodel.results.prediction.grid import areas, check_times, timed
 from fishmodel.results.prediction.outcomes import Outcome, Target
 from fishmodel.results.prediction.predictor import fixed_names
-from fishmodel.results.prediction.writing import STATISTICS, inputs_of, rounded
-from fishmodel.results.summaries import describe, figure
+from fishmodel.results.prediction.writing import inputs_of, rounded
+from fishmodel.results.summaries import STATISTICS, describe, figure
 from fishmodel.tables import Source, Table, write_csv
 from fishmodel.text import columns
 
@@ -126,14 +125,14 @@ def _save(
     frame: pd.DataFrame, output: Path, fit: Fit, grid: object, name: str | None, axes: tuple[str, str] | None
 ) -> list[str]:
     """Writes the table, and a plot of the named response unless the output is a pipe."""
-    inputs, files = inputs_of(fit, grid), [output]
-    with ExitStack() as both:
-        write_csv(frame, path := both.enter_context(new_file(output, inputs)))
+    files = [output]
+    with new_file(output, inputs_of(fit, grid)) as path:
+        write_csv(frame, path)
         if name and path != output:
-            from fishmodel.results.prediction.index_figure import save_figure
+            from fishmodel.results.prediction.index_figure import plot_index
 
             files.append(output.with_suffix(".plot.png" if output.suffix.lower() == ".png" else ".png"))
-            save_figure(frame, name, axes, fit.caveats, both.enter_context(new_file(files[-1], inputs)))
+            plot_index(frame, name, axes, fit.caveats, files[-1])
     return list(map(str, files))
 
 

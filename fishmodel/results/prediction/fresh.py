@@ -13,14 +13,12 @@ import numpy as np
 
 from fishmodel.arrays import Floats
 from fishmodel.model.blocks import Block
-from fishmodel.model.factors import Covariance, Independent, Inner, Ridge, Spde
 from fishmodel.model.keys import Chain, Key
 from fishmodel.model.parameters import Theta
-from fishmodel.numerics.coordinates import count, select
-from fishmodel.sparse import Symmetric
+from fishmodel.numerics.coordinates import count
 
 REMEMBERED_VALUES = 20_000_000
-OU_DIVISIONS = 64
+UNEVEN_DIVISIONS = 64
 
 
 def labelled(seed: int, *label: object) -> np.random.Generator:
@@ -28,38 +26,10 @@ def labelled(seed: int, *label: object) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(hashlib.sha256(repr(label).encode()).digest())])
 
 
-def colour(inner: Inner, theta: Theta, normal: Floats) -> Floats:
-    """Turns standard normal values, (draws, keys, inner.size), into draws of the factor about its mean."""
-    match inner:
-        case Independent():
-            return np.asarray(normal * inner.sd)
-        case Ridge():
-            return np.asarray(normal * theta[inner.sd.name][:, None, None])
-        case Covariance():
-            return np.asarray(normal @ inner.covariance_root(theta).mT)
-        case Spde():
-            return _field(inner, theta, normal)
-
-
-def _field(field: Spde, theta: Theta, normal: Floats) -> Floats:
-    """Solves R x = z. C^(1/2) R is symmetric, and much sparser than the precision R'R."""
-    (rows, columns), weight = field.pattern, np.sqrt(field.mass)
-    kept = np.flatnonzero(rows <= columns)
-    upper = Symmetric(rows[kept], columns[kept], field.size)
-    kept = kept[np.argsort(upper.locate(rows[kept], columns[kept]))]
-    values = np.empty_like(normal)
-    for first in range(0, len(normal), upper.batch):
-        some = slice(first, first + upper.batch)
-        factor = upper.factorise(field.root(select(theta, some))[:, kept] * weight[rows[kept]])
-        for key in range(normal.shape[1]):
-            values[some, key] = factor.solve(normal[some, key] * weight)
-    return values
-
-
 def draw_block(block: Block, theta: Theta, rng: np.random.Generator) -> Floats:
     """(draws, block.size) from the block's prior."""
     outer = block.outer
-    values = colour(block.inner, theta, rng.standard_normal((count(theta), outer.size, block.inner.size)))
+    values = block.inner.colour(theta, rng.standard_normal((count(theta), outer.size, block.inner.size)))
     if isinstance(outer, Chain):
         phi, variance = outer.steps(theta)
         values *= np.sqrt(variance)[:, :, None]
@@ -114,11 +84,12 @@ class Extension:
 
     @cached_property
     def _lattice(self) -> tuple[float, float]:
-        """The origin and spacing of the times that paths go through. An ou process leaves it on the last step."""
+        """The origin and spacing of the times that paths go through. A process at uneven times leaves it on the last step."""
         chain = self.block.outer
         assert isinstance(chain, Chain)
         gaps = chain.gaps[chain.previous >= 0]
-        unit = float(np.median(gaps) if len(gaps) else 1) / OU_DIVISIONS if chain.kind == "ou" else chain.step
+        typical = float(np.median(gaps)) if len(gaps) else 1.0
+        unit = typical / UNEVEN_DIVISIONS if chain.process.uneven else chain.step
         return chain.keys[0].time if chain.start is None else chain.start, unit
 
     @cached_property
@@ -138,7 +109,7 @@ class Extension:
         if key not in recent:
             rng = labelled(self.seed, self.block.labels[0], key.group, key.time + 0.0)
             bridge = self.block.outer.bridge(key, list(known), self.theta)
-            values = colour(inner, self.theta, rng.standard_normal((count(self.theta), 1, inner.size)))[:, 0].T
+            values = inner.colour(self.theta, rng.standard_normal((count(self.theta), 1, inner.size)))[:, 0].T
             values = sum((weight * known[each] for each, weight in bridge.neighbours), values * bridge.sd)
             if len(recent) > max(2, REMEMBERED_VALUES // values.size):
                 recent.popitem(last=False)

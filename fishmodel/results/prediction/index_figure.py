@@ -10,10 +10,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from fishmodel.results.figures import save_figure
 from fishmodel.results.style import BLUE, ORANGE, PALE, STYLE, caption
 
 
-def save_figure(frame: pd.DataFrame, name: str, axes: tuple[str, str] | None, caveats: list[str], path: Path) -> None:
+def plot_index(frame: pd.DataFrame, name: str, axes: tuple[str, str] | None, caveats: list[str], path: Path) -> None:
     """The index, above the centre of gravity where there is one. Times are not joined, since some may be missing."""
     time = frame.iloc[:, 0]
     with rc_context(STYLE):
@@ -39,4 +40,4 @@ def save_figure(frame: pd.DataFrame, name: str, axes: tuple[str, str] | None, ca
         figure.suptitle(f"Index of {name}")
         if caveats:
             caption(figure, "\n".join(fill(each, 110) for each in caveats))
-        figure.savefig(path, dpi=130)
+        save_figure(figure, path, dpi=130)

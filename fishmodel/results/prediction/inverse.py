@@ -32,7 +32,7 @@ ONE = Number(1.0)
 def subject(spec: ResponseSpec, left: Expr) -> Column | None:
     """The column that a left side is about: the one named as the response is, or else the first."""
     found = [node for node in walk(left) if isinstance(node, Column)]
-    return next((each for each in found if each.name == (spec.whole or spec.name)), found[0] if found else None)
+    return next((each for each in found if each.name == (spec.whole_name)), found[0] if found else None)
 
 
 def _over(expr: Expr) -> Expr:

@@ -37,7 +37,7 @@ class Target:
 
 def sizes_on(response: Response, table: Table) -> Floats:
     family = response.observed.spec.family
-    if known := family.se or family.trials:
+    if known := family.sizes:
         require(table, known, "the standard errors" if family.se else "the number of trials")
     return known_sizes(response.observed.spec, table)
 
@@ -56,7 +56,7 @@ class _Part:
     def __init__(self, sample: Sample, response: Response, table: Table, exclude: Collection[str], dtype: type) -> None:
         self.response, self._sample, self._table, self._dtype = response, sample, table, dtype
         self.predictor = Predictor(sample, response, table, exclude, dtype)
-        serial = response.noise.serial if response.noise else None
+        serial = response.serial
         self._exact = serial is not None and serial.loading.term in exclude
         self._serial = SerialErrors(sample, response, serial, table) if serial and not self._exact else None
 

@@ -12,11 +12,11 @@ import scipy.sparse as sp
 from fishmodel.arrays import Floats, Ints, Sparse
 from fishmodel.backends.draws import Draws
 from fishmodel.dsl.spec import SmoothTerm
-from fishmodel.dsl.syntax import Call, Expr
+from fishmodel.dsl.syntax import Call, Expr, label
 from fishmodel.errors import InputError
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import Block, Loading
-from fishmodel.model.design import Design, label
+from fishmodel.model.design import Design
 from fishmodel.model.keys import Key
 from fishmodel.model.parameters import Theta
 from fishmodel.model.space import Interpolation, coordinates

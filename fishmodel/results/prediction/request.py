@@ -81,7 +81,7 @@ def excluded(model: Model, names: Names) -> set[tuple[str, str]]:
         spec = response.observed.spec
         terms = [term.name for term in (*spec.formula.terms, spec.errors) if term] + fixed_names(response)
         for term in filter(None, terms):
-            for name in term, f"{spec.name}.{term}", f"{spec.whole or spec.name}.{term}":
+            for name in term, f"{spec.name}.{term}", f"{spec.whole_name}.{term}":
                 known.setdefault(name, set()).add((spec.name, term))
     for name in _listed(names):
         if name not in known:

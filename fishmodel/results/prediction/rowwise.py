@@ -13,8 +13,8 @@ from fishmodel.results.fit import Fit, load
 from fishmodel.results.output import PathLike
 from fishmodel.results.prediction import request
 from fishmodel.results.prediction.outcomes import Outcome
-from fishmodel.results.prediction.writing import STATISTICS, rounded, save
-from fishmodel.results.summaries import describe
+from fishmodel.results.prediction.writing import rounded, save
+from fishmodel.results.summaries import STATISTICS, describe
 from fishmodel.tables import Source, Table
 
 SCALES = ("response", "link")

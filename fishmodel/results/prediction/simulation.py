@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from fishmodel.arrays import Floats, Ints
 from fishmodel.dsl.spec import Name, ResponseSpec
-from fishmodel.dsl.syntax import Column, Expr, mapped
+from fishmodel.dsl.syntax import Column, Expr, written_out
 from fishmodel.errors import InputError, listing
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import group_codes
@@ -49,13 +48,13 @@ def draw_prior(
 
 def draw_effects(model: Model, theta: Theta, rng: np.random.Generator) -> Floats:
     """The latent values after the coefficients."""
-    blocks = (draw_block(block, theta, rng) for block in model.blocks if block.kind != "coef")
+    blocks = (draw_block(block, theta, rng) for block in model.effect_blocks)
     return np.hstack([np.zeros((count(theta), 0)), *blocks])
 
 
 def _observations(response: Response, theta: Theta, eta: Floats, table: Table, rng: np.random.Generator) -> Floats:
     """Serial errors are a new series, which owes nothing to the fitted residuals."""
-    if response.noise is None or (serial := response.noise.serial) is None:
+    if (serial := response.serial) is None:
         return observe(response, eta, response.given(theta, sizes_on(response, table)), rng)
     locate(serial.loading, table)  # for its checks
     codes, keys = group_codes(table, serial.loading.by, serial.loading.time)
@@ -64,22 +63,12 @@ def _observations(response: Response, theta: Theta, eta: Floats, table: Table, r
     return np.asarray(eta + draw_block(block, theta, rng)[:, np.argsort(order)[codes]])
 
 
-def draw_responses(
-    model: Model, theta: Theta, latent: Floats, rng: np.random.Generator, complete: bool = False
-) -> dict[Response, Floats]:
-    """On the scale of the left side, at each response's fitted rows.
-
-    With `complete`, a delta response's positive part is drawn at all its presence part's rows, as a table needs.
-    """
+def draw_responses(model: Model, theta: Theta, latent: Floats, rng: np.random.Generator) -> dict[Response, Floats]:
+    """On the scale of the left side, at each response's fitted rows."""
     found = {}
-    for target in targets(model):
-        for response in target.parts:
-            if complete and response is not target.parts[0]:
-                sample = as_sample(model, theta, latent, rng)
-                found[response] = draw_at(sample, Target("", (response,)), target.parts[0].observed.table, rng)
-            else:
-                eta = model.predictor(response, theta, latent) + np.zeros((count(theta), 1))
-                found[response] = _observations(response, theta, eta, response.observed.table, rng)
+    for response in model.responses:
+        eta = model.predictor(response, theta, latent) + np.zeros((count(theta), 1))
+        found[response] = _observations(response, theta, eta, response.observed.table, rng)
     return found
 
 
@@ -97,24 +86,17 @@ def draw_at(sample: Sample, target: Target, table: Table, rng: np.random.Generat
     return values
 
 
-def simulated_table(model: Model, responses: Mapping[Response, Floats]) -> pd.DataFrame:
-    """The model's table, with one draw of `draw_responses(..., complete=True)` in place of the observations."""
+def draw_fillings(model: Model, theta: Theta, latent: Floats, rng: np.random.Generator) -> list[Filling]:
+    """New values for the fitted rows, from one draw. A delta response may be positive where its data were zero."""
     fillings = []
     for target in targets(model):
-        observed = target.parts[0].observed
-        if any(len(responses[part]) != len(observed.y) for part in target.parts):
-            raise ValueError("a table of a delta response needs draw_responses(..., complete=True)")
-        fillings.append((observed.spec, observed.rows, np.prod([responses[part] for part in target.parts], axis=0)))
-    return filled(model.table, fillings).frame()
-
-
-def written_out(expr: Expr, derive: tuple[tuple[str, Expr], ...]) -> Expr:
-    """The expression with its derived columns replaced by their definitions."""
-    match expr:
-        case Column(name):
-            depth = next((i for i in reversed(range(len(derive))) if derive[i][0] == name), None)
-            return expr if depth is None else written_out(derive[depth][1], derive[:depth])
-    return mapped(expr, lambda each: written_out(each, derive))
+        lead, *others = target.parts
+        observed, eta = lead.observed, model.predictor(lead, theta, latent)
+        values = _observations(lead, theta, eta, observed.table, rng)
+        for part in others:
+            values = values * draw_at(as_sample(model, theta, latent, rng), Target("", (part,)), observed.table, rng)
+        fillings.append((observed.spec, observed.rows, values[0]))
+    return fillings
 
 
 def is_recorded(spec: ResponseSpec, table: Table) -> bool:
@@ -140,7 +122,7 @@ def filled(table: Table, fillings: list[Filling]) -> Table:
             raise OutOfRange(cause, "narrow the priors, or give the parameters values")
         name = next(iter(matches(column.name, table.columns)), column.name)
         if not np.isnan(columns.setdefault(name, np.full(len(table), np.nan))[rows]).all():
-            cause = f"{spec.whole or spec.name} and another response would both fill {name} in the same rows"
+            cause = f"{spec.whole_name} and another response would both fill {name} in the same rows"
             raise InputError(
                 cause, "add the columns that their rows filters use, or give each its own column", spec.span
             )

@@ -20,7 +20,6 @@ from fishmodel.results.output import PathLike, new_file
 from fishmodel.tables import write_csv
 from fishmodel.tables.spelling import PLAIN
 
-STATISTICS = ("mean", "sd", "q2.5", "q50", "q97.5")
 DIGITS = 7
 
 

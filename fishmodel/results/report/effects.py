@@ -108,7 +108,7 @@ def coefficients(fit: Fit, most: int) -> Iterator[Item]:
 
 def _seen(fit: Fit, block: Block, column: int) -> Ints:
     """The groups that have rows of the response that an effect belongs to."""
-    terms = (term for response in fit.model.responses for term in response.terms if term.block is block)
+    terms = (term for term in fit.model.terms if term.block is block)
     return next(term.key for term in terms if column in term.loading.columns)
 
 

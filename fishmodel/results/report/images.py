@@ -14,13 +14,12 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from fishmodel.results.output import new_file
+from fishmodel.results.figures import METADATA, save_figure
 from fishmodel.results.report.items import Plot
 from fishmodel.results.style import GREY
 from fishmodel.text import printable
 
 PAGE_DPI, FILE_DPI = 170, 200
-UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Picture:
 def _encoded(plot: Plot) -> tuple[str, bytes]:
     buffer = io.BytesIO()
     if not plot.dense:
-        plot.figure.savefig(buffer, format="svg", metadata=UNDATED["svg"])
+        plot.figure.savefig(buffer, format="svg", metadata=METADATA["svg"])
         return "svg+xml", re.sub(rb"\n +", b"\n", buffer.getvalue())
     plot.figure.set_dpi(PAGE_DPI)
     canvas = FigureCanvasAgg(plot.figure)
@@ -65,8 +64,7 @@ class Gallery:
             stamp = "\n".join(fill(printable(each), 110) for each in caveats)
             plot.figure.text(0.5, 0, stamp, ha="center", va="top", color=GREY, fontsize=7.5)
             self.saved.append(self.folder / f"{file}.{self.image_format}")
-            with new_file(self.saved[-1]) as path:
-                plot.figure.savefig(path, dpi=FILE_DPI, bbox_inches="tight", metadata=UNDATED[self.image_format])
+            save_figure(plot.figure, self.saved[-1], dpi=FILE_DPI, bbox_inches="tight")
         width, height = (round(96 * inches) for inches in plot.figure.get_size_inches())
         source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
         return Picture(plot.title, plot.caption, file, source, width, height)

@@ -10,18 +10,18 @@ from itertools import chain
 from pathlib import Path
 
 import matplotlib.style
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from threadpoolctl import threadpool_limits
 
 from fishmodel.dsl import to_yaml
 from fishmodel.dsl.spec import Spec
-from fishmodel.errors import InputError, suggest
+from fishmodel.errors import InputError
+from fishmodel.results.figures import check_format
 from fishmodel.results.fit import APPROXIMATE, Fit, load_all
-from fishmodel.results.output import PathLike, new_file
+from fishmodel.results.output import PathLike, check_file, new_file
 from fishmodel.results.report import effects, overview, parameters
 from fishmodel.results.report.canvas import LOOK
 from fishmodel.results.report.curves import curves
-from fishmodel.results.report.images import UNDATED, Gallery, Picture
+from fishmodel.results.report.images import Gallery, Picture
 from fishmodel.results.report.items import Item, Listing, Plot, Remark
 from fishmodel.results.report.maps import fields
 from fishmodel.results.report.predictive import predictive
@@ -29,7 +29,8 @@ from fishmodel.results.report.residuals import residuals
 from fishmodel.results.report.sensitivity import sensitivity
 from fishmodel.results.report.trajectories import trajectories
 from fishmodel.results.report.typesetting import Typesetter
-from fishmodel.text import printable
+from fishmodel.templates.render import environment
+from fishmodel.text import counted, printable
 
 SIGNATURE = b'<meta name="generator" content="fishmodel'
 MOST_PANELS = 100
@@ -56,7 +57,7 @@ class Report:
     trusted: bool
 
     def __repr__(self) -> str:
-        saved = f", and {len(self.figures)} figures in {self.figures[0].parent}" if self.figures else ""
+        saved = f", and {counted(len(self.figures), 'figure')} in {self.figures[0].parent}" if self.figures else ""
         return printable("\n".join([*self.caveats, f"Wrote {self.path}{saved}"]))
 
 
@@ -89,30 +90,6 @@ def _chapter(fit: Fit, gallery: Gallery, panels: int) -> Chapter:
     return Chapter(fit, Typesetter(fit.model), parameters.priors(fit), sections, _spec_text(fit.model.spec))
 
 
-def _check_target(output: Path) -> None:
-    """A report goes to a new file, or in place of an earlier report."""
-    try:
-        if output.is_dir():
-            raise InputError(f"{output} is a folder, and a report is one file", "give -o a name such as report.html")
-        if output.is_file() and output.stat().st_size:
-            with output.open("rb") as file:
-                if SIGNATURE not in file.read(500):
-                    raise InputError(f"{output} is not a report, so it is left alone", "give -o another name")
-    except OSError as error:
-        raise InputError(f"cannot write {output}: {error.strerror}", "choose another path") from None
-
-
-def _render(**values: object) -> str:
-    environment = Environment(
-        loader=PackageLoader("fishmodel"),
-        undefined=StrictUndefined,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report/page.html").render(version=version("fishmodel"), **values)
-
-
 def report(
     fits: Fit | PathLike | Iterable[Fit | PathLike],
     output: PathLike = "report.html",
@@ -130,11 +107,10 @@ def report(
     `compare` is false, and by leaving out each level of the column `group` if that is given. A figure has at most
     `panels` panels.
     """
-    if image_format not in UNDATED:
-        raise InputError(f"unknown image format {image_format}", suggest(str(image_format), UNDATED))
+    check_format(image_format)
     if not isinstance(panels, int) or not 1 <= panels <= MOST_PANELS:
         raise InputError(f"a figure cannot have {panels} panels", f"give a whole number from 1 to {MOST_PANELS}")
-    _check_target(Path(output))
+    check_file(output, "a report", lambda content: SIGNATURE in content[:500])
     opened, gallery = load_all(fits), Gallery(None if figures is None else Path(figures), image_format)
     with (
         new_file(output) as path,
@@ -146,7 +122,10 @@ def report(
         together = list(overview.criteria(opened, group)) if group is not None or (compare and len(opened) > 1) else []
         together += [overview.estimates(opened)] if len(opened) > 1 else []
         chapters = [_chapter(fit, gallery, panels) for fit in opened]
-        page = _render(title=title, chapters=chapters, together=together, approximate=APPROXIMATE)
+        template = environment().get_template("report/page.html")
+        page = template.render(
+            title=title, chapters=chapters, together=together, approximate=APPROXIMATE, version=version("fishmodel")
+        )
         path.write_text(page, "utf-8", "backslashreplace")
     caveats = [caveat for fit in opened for caveat in fit.caveats]
     return Report(Path(output), gallery.saved, caveats, all(fit.verdict.ok for fit in opened))

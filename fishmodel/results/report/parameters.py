@@ -8,6 +8,7 @@ from itertools import cycle, groupby
 import numpy as np
 
 from fishmodel.arrays import Floats
+from fishmodel.choices import ENGINES
 from fishmodel.dsl.spec import Name
 from fishmodel.dsl.syntax import dotted
 from fishmodel.model import Model
@@ -20,12 +21,11 @@ from fishmodel.results.report.items import Item, Listing, Plot, Remark, left_out
 from fishmodel.results.report.mathml import element
 from fishmodel.results.report.typesetting import Typesetter
 from fishmodel.results.style import BLUE, COLOURS, ORANGE, PALE
-from fishmodel.results.summaries import figure
+from fishmodel.results.summaries import parameter_cells
 
 TRACE_POINTS = 500
 HEADINGS = {"mean": "Mean", "sd": "SD", "q2.5": "2.5%", "q50": "Median", "q97.5": "97.5%", "p_positive": "P(> 0)"}
 HEADINGS |= {"ess_bulk": "Bulk ESS", "ess_tail": "Tail ESS", "r_hat": "R-hat"}
-FORMATS = {"p_positive": ".3f", "ess_bulk": ",.0f", "ess_tail": ",.0f", "r_hat": ".3f"}
 
 
 def reported(fit: Fit) -> dict[Name, Floats]:
@@ -58,18 +58,15 @@ def priors(fit: Fit) -> Listing:
 
 
 def summary(fit: Fit) -> Listing:
-    table, typesetter = fit.summary(), Typesetter(fit.model)
-    shown = [name for name in HEADINGS if table[name].notna().any()]
-    rows = [
-        [element("math", typesetter.parameter(name)), line["parameter"]]
-        + [format(line[each], FORMATS[each]) if each in FORMATS else figure(line[each], line["sd"]) for each in shown]
-        for name, line in zip(reported(fit), table.to_dict("records"), strict=True)
-    ]
-    return Listing("Posterior summary", "", ["", "Parameter", *map(HEADINGS.__getitem__, shown)], rows, labels=2)
+    (headings, cells), typesetter = parameter_cells(fit.summary()), Typesetter(fit.model)
+    rows = [[element("math", typesetter.parameter(name)), *own] for name, own in zip(reported(fit), cells, strict=True)]
+    return Listing(
+        "Posterior summary", "", ["", "Parameter", *(HEADINGS[each] for each in headings[1:])], rows, labels=2
+    )
 
 
 def traces(fit: Fit, most: int) -> Iterator[Item]:
-    if fit.model.spec.fit.backend == "laplace":
+    if fit.model.spec.fit.backend not in ENGINES:
         yield Remark("These draws do not come from Markov chains, so there are no traces and no R-hat.")
         return
     values, convergence, chains = list(reported(fit).items()), fit.run.convergence, fit.draws.chains

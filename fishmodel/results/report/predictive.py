@@ -152,7 +152,7 @@ def predictive(fit: Fit, most: int) -> Iterator[Item]:
     observed = {"color": GREY, "mfc": "black", "marker": "o", "markersize": 3, "linewidth": 0}
     add_legend(page, {"observed": observed, "replicates: median and 95% band": {"color": BLUE}})
     caption = f"The data against {len(shown[0][1])} replicates of the same rows. Most points should lie in the band."
-    if any(block.kind != "coef" for block in fit.model.blocks):
+    if fit.model.effect_blocks:
         caption += " Replicates keep the fitted latent terms, so a flexible model passes easily: see the residuals too."
     yield Plot(
         "predictive", "Posterior predictive checks", caption + left_out(len(shown), len(drawn), "responses"), page

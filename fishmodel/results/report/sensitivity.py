@@ -10,6 +10,7 @@ from fishmodel.arrays import Floats
 from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import listing
 from fishmodel.numerics import arviz
+from fishmodel.numerics.importance import MAX_K
 from fishmodel.results.fit import Fit
 from fishmodel.results.report.canvas import add_legend, grid, name_rows, room_for, zero_line
 from fishmodel.results.report.items import Item, Listing, Plot, Remark, left_out
@@ -19,7 +20,6 @@ from fishmodel.results.style import BLUE, GREY, ORANGE
 THRESHOLD = 0.05  # ArviZ's
 NUDGE = 1.01
 POWERS = (2.0, 1.25)  # the first that can be reached by reweighting is plotted
-WORST_K = 0.7
 FEWEST_DRAWS = 100
 FEWEST_LISTED, MOST_SCORED = 8, 200
 
@@ -46,7 +46,7 @@ def sensitivities(values: Floats, log_prior: Floats) -> Floats:
 def _reachable(log_prior: Floats, power: float) -> bool:
     """Weights that are nearly equal need no Pareto fit, which would be erratic on them."""
     logs = np.outer([1 / power - 1, power - 1], log_prior)
-    return all(np.ptp(each) < 2 or arviz.smooth(each)[1] < WORST_K for each in logs)
+    return all(np.ptp(each) < 2 or arviz.smooth(each)[1] < MAX_K for each in logs)
 
 
 def _plot(names: list[str], scaled: Floats, log_prior: Floats, power: float, rest: str) -> Plot:
@@ -127,6 +127,6 @@ def sensitivity(fit: Fit, most: int) -> Iterator[Item]:
         yield _plot([row[0] for row in rows], scaled[chosen], total, power, rest)
     else:
         yield Remark(
-            f"Even a power of {POWERS[-1]} moves the posterior too far for reweighting (Pareto k above {WORST_K}), "
+            f"Even a power of {POWERS[-1]} moves the posterior too far for reweighting (Pareto k above {MAX_K}), "
             "so its effect is not plotted. Refit with other priors to see it."
         )

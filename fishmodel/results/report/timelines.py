@@ -12,8 +12,7 @@ from fishmodel.dsl.syntax import Column, Expr, columns_of, label
 from fishmodel.errors import InputError
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import group_codes
-from fishmodel.results.explore.observations import Observations
-from fishmodel.results.explore.series import TIME_NAME, timelines
+from fishmodel.results.timeline import TIME_NAME, timeline_of
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,8 @@ def _as_recorded(model: Model, response: Response, time: Expr) -> Expr:
 
 
 def series_of(model: Model, response: Response) -> Series | None:
-    """By what the formula treats as time, as in `explore`."""
     observed = response.observed
-    timeline = next(timelines(Observations(observed.spec, observed.table, observed.y, response.name)), None)
+    timeline = timeline_of(observed)
     if timeline is None:
         return None
     time = _as_recorded(model, response, timeline.time)

@@ -57,17 +57,17 @@ def _variables(response: Response) -> Iterator[Expr]:
             yield from (*term.by, *(each for product in term.effects for each in product.variables))
         elif isinstance(term, ProcessTerm):
             yield from (*term.by, term.time)
+        elif isinstance(term, FieldTerm):
+            yield from filter(None, (term.x, term.y, term.time))
         else:
-            yield from (term.x, term.y, *filter(None, [term.time])) if isinstance(term, FieldTerm) else (term.x,)
+            yield term.x
 
 
 def _can_fill_gaps(fit: Fit, response: Response, series: Series) -> bool:
     """Whether a group and a time are all that a prediction needs."""
     model, spec, derived = fit.model, response.observed.spec, dict(fit.model.spec.data.derive)
-    if not isinstance(series.time, Column) or series.time.name in {
-        *derived,
-        *sources(model, *filter(None, [spec.rows])),
-    }:
+    filtered = sources(model, spec.rows) if spec.rows else set()
+    if not isinstance(series.time, Column) or series.time.name in {*derived, *filtered}:
         return False
     nodes = (node for each in (*_variables(response), *derived.values()) for node in walk(each))
     if any(isinstance(node, Call) and node.function == "row_number" for node in nodes):
@@ -153,10 +153,10 @@ def _plot(fit: Fit, alike: list[tuple[Response, Series]], most: int) -> Plot:
     if several:
         add_legend(page, {each.name: {"color": colour} for (each, _), colour in zip(alike, COLOURS, strict=False)})
     caption = "Points are observations. The line is the posterior median of their mean, and the band its 95% interval, "
-    caption += "which leaves out the noise of an observation" + " and its serial correlation" * bool(
-        first.observed.spec.errors
-    )
-    caption += "." + " Each panel has its own vertical scale." * (len(names) > 1)
+    caption += "which leaves out the noise of an observation"
+    caption += " and its serial correlation." if first.serial else "."
+    if len(names) > 1:
+        caption += " Each panel has its own vertical scale."
     if any(track.averaged for own in drawn for track in own.values()):
         caption += " Rows keep their own covariates, and those at one time are averaged: this is no standardised index."
     caption += left_out(len(names), len(counts), "groups", "the most often observed")

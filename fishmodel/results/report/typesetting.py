@@ -31,6 +31,7 @@ from fishmodel.results.report.mathml import (
     squared,
     word,
 )
+from fishmodel.text import counted
 
 LETTERS = {
     "coef": "\u03b2",
@@ -129,10 +130,10 @@ class Typesetter:
         if spec.whole:
             positive = row(left, sign(">"), ZERO)
             left = fenced(positive, "[]") if response.family.discrete else row(left, sign("\u2223"), positive)
-        if serial := response.noise.serial if response.noise else None:
+        if serial := response.serial:
             yield Equation(left, sign("="), [row(mean, sign("+"), self._effect(serial.loading))], "".join(remarks))
         else:
-            known = spec.family.se or spec.family.trials
+            known = spec.family.sizes
             rest = [*([expression(known)] if known else []), *(self.parameter(each.name) for each in response.extras)]
             family = response.family.name.replace("gaussian", "normal").title().replace("_", "")
             remarks += [VARIANCES[spec.family.name]] if spec.family.name in VARIANCES else []
@@ -148,7 +149,7 @@ class Typesetter:
         owners = {column: loading for loading in loadings for column in loading.columns}
         effects = [self._effect(owners[column], column) for column in range(inner.size)]
         sds = [self.parameter(each.name) for each in inner.sds]
-        remarks = [f"{len(block.outer.keys):,} groups", *["given a zero sum"] * block.sums_to_zero]
+        remarks = [counted(len(block.outer.keys), "group"), *["given a zero sum"] * block.sums_to_zero]
         if inner.size == 1:
             yield Equation(effects[0], sign(FOLLOWS), [_normal(sds[0])], ", ".join(remarks))
             return
@@ -163,15 +164,15 @@ class Typesetter:
 
     def _chain(self, loading: Loading, chain: Chain, law: Markup, remark: str) -> Iterator[Equation]:
         assert loading.time is not None
-        step = letter("\u0394") if chain.kind == "ou" else number(number_text(chain.step))
+        step = letter("\u0394") if chain.process.uneven else number(number_text(chain.step))
         before = self._effect(loading, at=row(expression(loading.time), sign("-"), step))
         fresh = self._effect(loading, kind="innovation")
         if chain.memory:
             weight = self.parameter(chain.memory.name)
-            if chain.kind == "ou":
+            if chain.memory.kind == "range":
                 weight = call(word("exp"), row(sign("-"), step, sign("/"), weight))
             before = row(weight, sign("*"), before)
-            if chain.kind != "ar1":  # the sd is the marginal one
+            if chain.process.marginal:
                 fresh = row(scripted(fenced(row(number(1), sign("-"), squared(weight))), None, number("1/2")), fresh)
         start = "stationary" if chain.start is None else f"from zero, a step before {chain.start:g}"
         yield Equation(self._effect(loading), sign("="), [before, row(row(), sign("+"), fresh)], start)
@@ -197,11 +198,10 @@ class Typesetter:
     def equations(self) -> list[list[Equation]]:
         """A group of lines for each response, then one for the latent terms."""
         model = self.model
-        loadings = [term.loading for response in model.responses for term in response.terms]
+        loadings = [term.loading for term in model.terms]
         latent = [
             equation
-            for block in model.blocks
-            if block.kind != "coef"
+            for block in model.effect_blocks
             for equation in self._latent(block, [each for each in loadings if each.block is block])
         ]
         return [list(self._likelihood(response)) for response in model.responses] + [latent] * bool(latent)
