@@ -69,9 +69,27 @@ class PriorText:
         sides = zip(("lower", "upper"), texts, self.parameter.bounds, strict=True)
         return {side: text for side, text, bound in sides if np.isfinite(bound)}
 
+    def __str__(self) -> str:
+        """For a comment. The arguments go by their names, since their values are data."""
+        prior = self.parameter.prior
+        text = "flat" if self.parameter.flat else f"{prior.distribution}({', '.join(self._argument_names)})"
+        return f"{self.parameter} ~ {text if prior.scale == 'sd' else f'{prior.scale}({text})'}"
+
     @property
-    def singular_at_bounds(self) -> bool:
-        return self.parameter.kind in ("cor", "rho")
+    def _argument_names(self) -> tuple[str, ...]:
+        return DISTRIBUTIONS[self.parameter.prior.distribution].arguments
+
+    def jags_bounded(self, free: str) -> tuple[str, str]:
+        """The parameter from an unbounded node, and the terms that its log Jacobian adds."""
+        lower, upper = self.bounds.get("lower"), self.bounds.get("upper")
+        if upper:
+            # A correlation that rounds to 1 would make its matrix singular.
+            inside = f"min(max({free}, -30), 30)" if self.parameter.kind in ("cor", "rho") else free
+            jacobian = f" + log({upper} - {lower}) + {free} - 2 * log(1 + exp({free}))"
+            return f"{lower} + ({upper} - {lower}) * ilogit({inside})", jacobian
+        if lower:
+            return f"exp({free})" if lower == "0" else f"{lower} + exp({free})", f" + {free}"
+        return free, ""
 
     def _density(self, call: str, power: int) -> str:
         """`call` is the distribution's log density, with a gap for the value."""
@@ -84,9 +102,9 @@ class PriorText:
     @property
     def stan_density(self) -> str:
         prior = self.parameter.prior
-        distribution, slots = (
-            ("beta", self._slots * 2) if prior.distribution == "lkj" else (prior.distribution, self._slots)
-        )
+        distribution, slots = prior.distribution, self._slots
+        if distribution == "lkj":
+            distribution, slots = "beta", slots * 2
         return self._density(f"{distribution}_lpdf({{}} | {', '.join(slots)})", POWERS[prior.scale])
 
     @property

@@ -10,6 +10,7 @@ from fishmodel.dsl.syntax import dotted
 from fishmodel.model.describe import equations
 from fishmodel.model.keys import Chain
 from fishmodel.plan import Collapsed, Explicit, Plan
+from fishmodel.templates.folding import folded
 from fishmodel.templates.names import Names
 from fishmodel.templates.priors import PriorText
 
@@ -30,7 +31,12 @@ def environment() -> Environment:
         keep_trailing_newline=True,
         autoescape=select_autoescape(["html"]),
     )
-    jinja.filters |= {"comment": _one_line, "dotted": dotted, "named": lambda owner, names: names(owner)}
+    jinja.filters |= {
+        "comment": _one_line,
+        "folded": folded,
+        "dotted": dotted,
+        "named": lambda owner, names: names(owner),
+    }
     return jinja
 
 

@@ -1,6 +1,7 @@
 """Whatever a valid spec says, and whatever its columns are called, both engines' parsers accept its code."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -13,10 +14,11 @@ from fishmodel.dsl.quoting import dotted, quote_name
 from fishmodel.model.families import FAMILIES
 from fishmodel.model.processes import PROCESSES
 from fishmodel.plan import make_plan
+from fishmodel.templates import folding
 from fishmodel.templates.render import environment
 from tests.dsl.generators import NAMES
 from tests.models import every_family
-from tests.models.random_models import model_of
+from tests.models.random_models import Case, model_of
 
 WORDS = ["model", "data", "target", "real", "for", "T", "log", "sum", "n", "gram", "x_lpdf", "lp__", "//", "#", "1st"]
 SD_PRIORS = ["normal(0, 1)", "uniform(0, 9)", "flat", "fixed(1)", "precision(gamma(1, 1))", "variance(uniform(1, 2))"]
@@ -84,3 +86,15 @@ def test_every_process_has_a_record_and_fragments():
     assert {*spec.PROCESSES, "unit_ar1"} == set(PROCESSES)
     assert [name for name in PROCESSES if not hasattr(stan, name)] == []
     assert [name for name in spec.PROCESSES if not hasattr(jags, name)] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_folding_changes_only_the_layout(seed, monkeypatch):
+    def words(code):
+        return re.sub(r"#.*", "", code).split()
+
+    plan = make_plan(Case.random(seed).model(), "fast" if seed % 2 else "plain")
+    code = Program.of(plan, "jags").code
+    assert max(len(line) for line in code.splitlines() if not line.lstrip().startswith("#")) <= folding.WIDTH
+    monkeypatch.setattr(folding, "WIDTH", 10_000)
+    assert words(Program.of(plan, "jags").code) == words(code)
