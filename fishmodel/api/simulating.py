@@ -18,6 +18,7 @@ from fishmodel.dsl.spec import Name, ResponseSpec, Spec
 from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import InputError, listing
 from fishmodel.model import Model, build_model
+from fishmodel.model.families import FAMILIES
 from fishmodel.results.fit import Fit
 from fishmodel.results.fit import load as load_fit
 from fishmodel.results.output import PathLike, new_file
@@ -95,20 +96,25 @@ def _design(spec: Spec, data: Source | None) -> tuple[Model, list[ResponseSpec]]
         if np.isfinite(seen).any():
             fillings.append((response, rows[np.isfinite(seen)], seen[np.isfinite(seen)]))
         elif len(rows):
-            is_count = response.family.name in ("poisson", "negative_binomial", "bernoulli", "binomial")
-            stand_in = 0.0 if is_count else 1.0 if response.whole else 0.1
-            fillings.append((response, rows, np.full(len(rows), stand_in)))
+            fillings.append((response, rows, np.full(len(rows), _stand_in(response))))
             blank += [each for each in spec.responses if each.whole_name == response.whole_name]
     return build_model(spec, simulation.filled(table, fillings) if blank else table), blank
 
 
+def _stand_in(response: ResponseSpec) -> float:
+    """A value that the family allows, even with no trials. A delta response's must reach its positive part."""
+    values = np.array([1.0] if response.whole else [0.1, 0.0, 1.0])
+    return float(values[np.argmax(FAMILIES[response.family.name].allows(values, np.zeros(1)))])
+
+
 def _given(model: Model, blank: list[ResponseSpec], values: Values | None) -> dict[Name, float]:
-    given, families = given_values(model, values), {each.name: each.family.name for each in blank}
+    given = given_values(model, values)
+    scaled = {(each.name, kind) for each in blank for kind in ("coef", "sd")}
+    scaled |= {(each.name, extra.name) for each in blank for extra in FAMILIES[each.family.name].extras if extra.scaled}
     unscaled = [
         each
         for each in (*model.coefficients, *model.parameters)
-        if each.prior.default and each.name not in given and each.name[0] in families
-        if each.kind in ("coef", "sd", "sigma") or (each.kind, families[each.name[0]]) == ("phi", "tweedie")
+        if each.prior.default and each.name not in given and (each.name[0], each.kind) in scaled
     ]
     if unscaled:
         cause = f"the response has no values, and the default prior of {listing(unscaled)} is scaled by them"

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fishmodel.arrays import Floats
+from fishmodel.backends.counts import count_data
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import Block, Placed
 from fishmodel.model.factors import Independent
@@ -167,9 +168,8 @@ def _response(response: Response, names: Names) -> Data:
     observed, whole = response.observed, int if response.family.discrete else float
     data = _owned(names, response, n=len(response), y=observed.y.astype(whole), sizes=observed.sizes.astype(whole))
     data |= _owned(names, response, offset=observed.offset, sampled_design=response.sampled_matrix)
-    if response.family.name == "tweedie":
-        positive = observed.y > 0
-        data |= _owned(names, response, count=np.where(positive, np.nan, 0), positive=1 * positive, some=1 * positive)
+    if response.family.zero_mass:
+        data |= _owned(names, response, **count_data(response))
     if serial := response.serial:
         data |= _owned(names, serial.block, n=len(response), row=np.argsort(serial.key) + 1)
         data |= _steps(serial.block, names)

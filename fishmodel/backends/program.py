@@ -11,6 +11,7 @@ import numpy as np
 
 from fishmodel.arrays import Floats
 from fishmodel.backends.arrays import Data, collapsed_data, explicit_data
+from fishmodel.backends.counts import count_start
 from fishmodel.backends.engines import Chains, Job
 from fishmodel.backends.pilot import Pilot
 from fishmodel.backends.settings import Settings
@@ -83,10 +84,8 @@ class Program:
             else:
                 start[self.names(block, "raw")] = rng.standard_normal(block.size)
         for response in model.responses:
-            if self.names(response, "count") in self._words:  # near the peak of the Tweedie series
-                y, given = response.observed.y, response.given(theta)
-                peak = np.ceil(y ** (2 - given.power[0]) / (given.phi[0] * (2 - given.power[0])))
-                start[self.names(response, "count")] = np.where(y > 0, peak, np.nan)
+            if self.names(response, "count") in self._words:
+                start[self.names(response, "count")] = count_start(response, theta)
         return start
 
     def _tuning(self, pilot: Pilot, settings: Settings) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Extra:
     name: str
     support: Interval
     prior: Callable[[Floats], tuple[Prior, float]]
+    scaled: bool = False  # whether that default depends on the values
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Family:
     draw: Callable[[np.random.Generator, Floats, Given], Floats]
     extras: tuple[Extra, ...] = ()
     discrete: bool = False
+    binary: bool = False  # whether its only values are 0 and 1
+    zero_mass: bool = False  # whether zero has a probability, among values that otherwise have a density
+    additive: bool = False  # whether it is its mean plus an error of scale sigma
+    remark: str = ""  # what its parameters mean, for a report's equations
 
     def log_density(self, y: Floats, eta: Floats, given: Given) -> Floats:
         return self.kernel(y, eta, given) + self.base(y, given)
@@ -88,7 +93,7 @@ def _tweedie_base(y: Floats, given: Given) -> Floats:
     return base
 
 
-def _binomial(name: str, values: str) -> Family:
+def _binomial(name: str, values: str, binary: bool) -> Family:
     return Family(
         name,
         values,
@@ -98,10 +103,11 @@ def _binomial(name: str, values: str) -> Family:
         cdf=lambda y, eta, g: sf.bdtr(y, g.trials.astype(int), g.link.inverse(eta)),
         draw=lambda rng, eta, g: np.asarray(rng.binomial(g.trials.astype(int), g.link.inverse(eta)), float),
         discrete=True,
+        binary=binary,
     )
 
 
-_SIGMA = Extra("sigma", POSITIVE, lambda y: _half_t(spread(y)))
+_SIGMA = Extra("sigma", POSITIVE, lambda y: _half_t(spread(y)), scaled=True)
 
 _FAMILIES = (
     Family(
@@ -113,6 +119,7 @@ _FAMILIES = (
         cdf=lambda y, eta, g: sf.ndtr((y - g.link.inverse(eta)) / g.sigma),
         draw=lambda rng, eta, g: np.asarray(rng.normal(g.link.inverse(eta), g.sigma)),
         extras=(_SIGMA,),
+        additive=True,
     ),
     Family(
         "student_t",
@@ -123,6 +130,7 @@ _FAMILIES = (
         cdf=lambda y, eta, g: sf.stdtr(g.nu, (y - g.link.inverse(eta)) / g.sigma),
         draw=lambda rng, eta, g: g.link.inverse(eta) + g.sigma * rng.standard_t(g.nu, eta.shape),
         extras=(_SIGMA, Extra("nu", (1.0, np.inf), lambda _: (default("gamma", 2, 0.1), 10.0))),
+        additive=True,
     ),
     Family(  # log y ~ normal(eta - sigma^2 / 2, sigma), so that the mean is exp(eta)
         "lognormal",
@@ -132,7 +140,8 @@ _FAMILIES = (
         base=lambda y, _: -log(y),
         cdf=lambda y, eta, g: sf.ndtr((log(y) - eta) / g.sigma + g.sigma / 2),
         draw=lambda rng, eta, g: np.asarray(rng.lognormal(eta - g.sigma**2 / 2, g.sigma)),
-        extras=(Extra("sigma", POSITIVE, lambda y: _half_t(spread(log(y)))),),
+        extras=(Extra("sigma", POSITIVE, lambda y: _half_t(spread(log(y))), scaled=True),),
+        remark="\u03bc is the mean, and \u03c3 the sd of the log",
     ),
     Family(  # variance mean^2 / phi
         "gamma",
@@ -143,6 +152,7 @@ _FAMILIES = (
         cdf=lambda y, eta, g: sf.gammainc(g.phi, g.phi * y * exp(-eta)),
         draw=lambda rng, eta, g: np.asarray(rng.gamma(g.phi, exp(eta) / g.phi)),
         extras=(Extra("phi", POSITIVE, lambda _: _around(2.0)),),
+        remark="variance \u03bc\u00b2/\u03d5",
     ),
     Family(  # variance mean (1 - mean) / (1 + phi)
         "beta",
@@ -153,6 +163,7 @@ _FAMILIES = (
         cdf=lambda y, eta, g: sf.betainc(*_beta_shapes(eta, g), y),
         draw=lambda rng, eta, g: np.clip(rng.beta(*_beta_shapes(eta, g)), 1e-300, 1 - 1e-15),
         extras=(Extra("phi", POSITIVE, lambda _: _around(10.0)),),
+        remark="variance \u03bc(1 \u2212 \u03bc)/(1 + \u03d5)",
     ),
     Family(
         "poisson",
@@ -173,10 +184,11 @@ _FAMILIES = (
         cdf=lambda y, eta, g: sf.betainc(g.phi, y + 1, sf.expit(log(g.phi) - eta)),
         draw=lambda rng, eta, g: np.asarray(rng.poisson(rng.gamma(g.phi, exp(eta) / g.phi)), float),
         extras=(Extra("phi", POSITIVE, lambda _: _around(3.0)),),
+        remark="variance \u03bc + \u03bc\u00b2/\u03d5",
         discrete=True,
     ),
-    _binomial("bernoulli", "0 or 1"),
-    _binomial("binomial", "whole numbers from 0 to the number of trials"),
+    _binomial("bernoulli", "0 or 1", binary=True),
+    _binomial("binomial", "whole numbers from 0 to the number of trials", binary=False),
     Family(  # variance phi mean^power
         "tweedie",
         "zero or positive numbers",
@@ -186,9 +198,11 @@ _FAMILIES = (
         cdf=lambda y, eta, g: tweedie.cdf(y, eta, g.phi, g.power),
         draw=lambda rng, eta, g: tweedie.draw(rng, eta, g.phi, g.power),
         extras=(
-            Extra("phi", POSITIVE, lambda y: _around(2 * float(np.mean(y) or 1) ** 0.5)),
+            Extra("phi", POSITIVE, lambda y: _around(2 * float(np.mean(y) or 1) ** 0.5), scaled=True),
             Extra("power", (1.05, 1.95), lambda _: (default("uniform", 1.05, 1.95), 1.5)),
         ),
+        zero_mass=True,
+        remark="variance \u03d5\u03bc\u1d56",
     ),
 )
 FAMILIES = {family.name: family for family in _FAMILIES}

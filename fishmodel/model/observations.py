@@ -59,7 +59,7 @@ class Observations:
             cause = f"a delta family needs zero or positive numbers in {left} ({table.take(rows).where(negative)})"
             raise InputError(cause, "correct or filter those rows", left.span)
         if spec.whole:
-            y = np.sign(y) if spec.family.name == "bernoulli" else np.where(y > 0, y, np.nan)
+            y = np.sign(y) if FAMILIES[spec.family.name].binary else np.where(y > 0, y, np.nan)
         order = np.argsort(y, kind="stable")[: np.count_nonzero(~np.isnan(y))]
         if not len(order):
             cause = f"{spec.name} has no rows with a value" + (f" where {spec.rows}" if spec.rows else "")
@@ -79,7 +79,7 @@ class Observations:
     def label(self) -> str:
         """What the values are called."""
         left = label(self.spec.formula.left)
-        return f"({left} > 0)" if self.spec.whole and self.spec.family.name == "bernoulli" else left
+        return f"({left} > 0)" if self.spec.whole and FAMILIES[self.spec.family.name].binary else left
 
     @cached_property
     def sizes(self) -> Floats:

@@ -51,15 +51,11 @@ class Tabulated:
             own_log_det, own = self.tables[stage].at(position(stage, theta)) if stage.term else (0, self._grams[stage])
             gram += own / sigma(stage, theta)[:, None, None] ** 2
             log_det += own_log_det + 2 * len(stage.response) * np.log(sigma(stage, theta))
-        for block in plan.dense:
-            if block.kind != "coef":
-                root, own_columns = (
-                    np.zeros((draws, block.size, block.size)),
-                    np.arange(block.size) + plan.starts[block],
-                )
-                root[:, *block.pattern] = block.root(theta)
-                gram[:, own_columns[:, None], own_columns] += root.mT @ root
-                log_det -= block.log_det(theta)
+        for block in plan.dense_effects:
+            root, own_columns = np.zeros((draws, block.size, block.size)), np.arange(block.size) + plan.starts[block]
+            root[:, *block.pattern] = block.root(theta)
+            gram[:, own_columns[:, None], own_columns] += root.mT @ root
+            log_det -= block.log_det(theta)
         tail = np.column_stack([*(columns(theta, plan.sampled).T if plan.sampled else ()), -np.ones(draws)])
         pulls = -np.einsum("dij,dj->di", gram[:, :, size:], tail)
         precision = gram[:, :size, :size]

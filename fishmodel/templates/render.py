@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
@@ -40,14 +41,19 @@ def environment() -> Environment:
     return jinja
 
 
+def _has_functions(family: str) -> bool:
+    """A family that Stan lacks has a file of its name."""
+    return (Path(__file__).parent / "stan" / "functions" / f"{family}.stan").is_file()
+
+
 def _stan_functions(plan: Plan) -> list[str]:
     """The files of functions that the program calls."""
     model = plan.model
     needs = {
         "bend": plan.fast and bool(model.free),
         "covariance": any(block.correlated for block in model.blocks),
-        "tweedie": any(response.family.name == "tweedie" for response in model.responses),
     }
+    needs |= {each.family.name: _has_functions(each.family.name) for each in model.responses}
     if isinstance(plan, Collapsed):
         needs |= {
             "filter": any(stage.kind == "filter" for stage in plan.stages),

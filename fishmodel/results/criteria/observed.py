@@ -36,7 +36,7 @@ class Outcome:
     @property
     def atoms(self) -> Bools:
         """The zeros that have a probability, among values that otherwise have a density."""
-        return np.asarray((self.values == 0) & (len(self.parts) > 1 or self.lead.family.name == "tweedie"))
+        return np.asarray((self.values == 0) & (len(self.parts) > 1 or self.lead.family.zero_mass))
 
     @property
     def discrete(self) -> Bools:

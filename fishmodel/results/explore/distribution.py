@@ -10,6 +10,7 @@ import numpy as np
 
 from fishmodel.arrays import Floats
 from fishmodel.dsl.syntax import Call, label
+from fishmodel.model.families import FAMILIES
 from fishmodel.model.observations import Observations
 from fishmodel.results.explore.scale import on_link_scale
 from fishmodel.results.explore.section import Section
@@ -20,7 +21,6 @@ from fishmodel.text import counted
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CONTINUOUS = ("gaussian", "student_t", "lognormal", "gamma")
 TRANSFORMS = ("boxcox", "log", "log10", "sqrt")
 MOST_TESTED = 5000  # the size up to which SciPy's Shapiro-Wilk p-value is accurate
 DROP = 1.9207  # half the 95% point of chi-squared on one degree of freedom
@@ -36,7 +36,7 @@ class BoxCox:
 
 
 def distribution(observed: Observations, rng: np.random.Generator) -> Section:
-    y, family = observed.y, observed.spec.family.name
+    y, family = observed.y, FAMILIES[observed.spec.family.name]
     low, median, high = np.quantile(y, [0, 0.5, 1]).tolist()
     zeros = int((y == 0).sum())
     numbers: dict[str, Any] = {"variable": observed.label, "rows": len(y), "zeros": zeros}
@@ -46,13 +46,14 @@ def distribution(observed: Observations, rng: np.random.Generator) -> Section:
         f"sd {plain(y.std())}" + (f", {counted(zeros, 'zero')}." if zeros else ".")
     ]
     profile, tested = None, None
-    if family in CONTINUOUS and len(y) >= 3 and low < high:
+    amounts = not (family.discrete or family.zero_mass) and observed.spec.family.link in ("identity", "log")
+    if amounts and len(y) >= 3 and low < high:
         from scipy.stats import shapiro
 
         profile = _profile(observed)
         numbers["boxcox"] = profile and asdict(profile)
         lines.append(_describe(profile))
-        tested = on_link_scale(observed) if family == "lognormal" else (y, observed.label)
+        tested = on_link_scale(observed) if family.name == "lognormal" else (y, observed.label)
         sample = tested[0] if len(y) <= MOST_TESTED else rng.choice(tested[0], MOST_TESTED, replace=False)
         w, p = map(float, shapiro(sample)) if np.ptp(sample) else (1.0, 1.0)
         numbers["normality"] = {"variable": tested[1], "rows": len(sample), "shapiro_wilk": w, "p_value": p}

@@ -42,10 +42,10 @@ def _skewness(values: Floats) -> Floats:
 
 def statistics(response: Response) -> dict[str, Statistic]:
     found: dict[str, Statistic] = {"mean": lambda y: y.mean(axis=-1)}
-    if response.family.name == "bernoulli":
+    if response.family.binary:
         return found
     found |= {"sd": lambda y: y.std(axis=-1), "skewness": _skewness}
-    if response.family.discrete or response.family.name == "tweedie":
+    if response.family.discrete or response.family.zero_mass:
         return found | {"share of zeros": lambda y: np.mean(y == 0, axis=-1), "maximum": lambda y: y.max(axis=-1)}
     return found | {"minimum": lambda y: y.min(axis=-1), "maximum": lambda y: y.max(axis=-1)}
 
@@ -65,7 +65,7 @@ def _stretch(axes: Axes, y: Floats, discrete: bool, both: bool = False) -> bool:
 def _histogram(axes: Axes, response: Response, drawn: Floats) -> None:
     y, discrete = response.observed.y, response.family.discrete
     _stretch(axes, y, discrete)
-    shown = y[y > 0] if response.family.name == "tweedie" and y.max() > 0 else y
+    shown = y[y > 0] if response.family.zero_mass and y.max() > 0 else y
     scale = axes.xaxis.get_transform()
     ends = np.array([shown.min(), shown.max()]) + np.array([-0.5, 0.5]) * (np.ptp(shown) == 0 and not discrete)
     first, last = scale.transform(ends)
@@ -140,11 +140,11 @@ def _table(drawn: dict[Response, Floats]) -> Listing:
 def predictive(fit: Fit, most: int) -> Iterator[Item]:
     drawn = replicates(fit)
     shown = list(drawn.items())[: max(most // 2, 1)]
-    count = sum(1 if response.family.name == "bernoulli" else 2 for response, _ in shown)
+    count = sum(1 if response.family.binary else 2 for response, _ in shown)
     page, panels = grid(count, 3 if count == 3 else 2, 1.9, widest=4.8, legend=True)
     free = iter(panels)
     for response, values in shown:
-        if response.family.name == "bernoulli":
+        if response.family.binary:
             _calibration(next(free), fit, response, values)
         else:
             _histogram(next(free), response, values)

@@ -50,13 +50,6 @@ LETTERS = {
     "field": "u",
     "smooth": "f",
 }
-VARIANCES = {
-    "gamma": "variance \u03bc\u00b2/\u03d5",
-    "beta": "variance \u03bc(1 \u2212 \u03bc)/(1 + \u03d5)",
-    "negative_binomial": "variance \u03bc + \u03bc\u00b2/\u03d5",
-    "tweedie": "variance \u03d5\u03bc\u1d56",
-    "lognormal": "\u03bc is the mean, and \u03c3 the sd of the log",
-}
 FOLLOWS, BOLD_BETA, ZERO = "\u223c", "\U0001d737", number(0)
 
 
@@ -89,10 +82,13 @@ class Typesetter:
     def symbol(self, kind: str, response: str = "", *below: str, vector: bool = False) -> Markup:
         parts = [ZERO if part == "Intercept" else word(part) for part in below if part]
         above = fenced(word(self.tags[response])) if response in self.tags else None
-        return scripted(letter(BOLD_BETA if vector else LETTERS[kind]), listed(parts) if parts else None, above)
+        return scripted(
+            letter(BOLD_BETA if vector else LETTERS.get(kind, kind)), listed(parts) if parts else None, above
+        )
 
     def parameter(self, name: Name) -> Markup:
-        named = len(name) > 1 and name[1] in LETTERS and any(each.name == name[0] for each in self.model.responses)
+        extras = {each.name: [extra.kind for extra in each.extras] for each in self.model.responses}
+        named = len(name) > 1 and name[0] in extras and name[1] in (*LETTERS, *extras[name[0]])
         return self.symbol(name[1], name[0], *name[2:]) if named else self.symbol("cor", "", *name[1:])
 
     def _effect(self, loading: Loading, column: int = 0, kind: str = "", at: Markup | None = None) -> Markup:
@@ -136,7 +132,7 @@ class Typesetter:
             known = spec.family.sizes
             rest = [*([expression(known)] if known else []), *(self.parameter(each.name) for each in response.extras)]
             family = response.family.name.replace("gaussian", "normal").title().replace("_", "")
-            remarks += [VARIANCES[spec.family.name]] if spec.family.name in VARIANCES else []
+            remarks += filter(None, [response.family.remark])
             yield Equation(left, sign(FOLLOWS), [call(word(family), mean, *rest)], "; ".join(remarks))
         parts = [self._summand(response, each) for each in predictor_terms(response)]
         first, *others = [*parts, *map(expression, spec.formula.offsets)] or [ZERO]
