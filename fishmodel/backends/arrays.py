@@ -18,7 +18,7 @@ from fishmodel.model.factors import Independent
 from fishmodel.model.keys import Chain
 from fishmodel.plan import Collapsed, Explicit
 from fishmodel.plan.columns import Columns
-from fishmodel.plan.rescaling import Rescaling, spectrum
+from fishmodel.plan.rescaling import Rescaling, Shear, spectrum
 from fishmodel.plan.sharing import Filtered, Steps, share
 from fishmodel.plan.table import WALL, FieldTable
 from fishmodel.plan.tabulated import Tabulated
@@ -174,6 +174,11 @@ def _response(response: Response, names: Names) -> Data:
         data |= _owned(names, serial.block, n=len(response), row=np.argsort(serial.key) + 1)
         data |= _steps(serial.block, names)
     return data
+
+
+def shear_data(model: Model, names: Names, shear: Shear) -> Data:
+    data = {"n_coef": len(shear.centre), "n_latent": model.size, "coef_centre": shear.centre, "shear": shear.matrix}
+    return data | {names(block, "before"): place.start for block, place in model.slices.items()}
 
 
 def explicit_data(plan: Explicit, names: Names, rescaling: Rescaling | None) -> Data:

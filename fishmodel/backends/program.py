@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fishmodel.arrays import Floats
-from fishmodel.backends.arrays import Data, collapsed_data, explicit_data
+from fishmodel.backends.arrays import Data, collapsed_data, explicit_data, shear_data
 from fishmodel.backends.counts import count_start
 from fishmodel.backends.engines import Chains, Job
 from fishmodel.backends.pilot import Pilot
@@ -21,7 +21,7 @@ from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import select
 from fishmodel.plan import Collapsed, Explicit, Plan
 from fishmodel.plan.columns import global_columns
-from fishmodel.plan.rescaling import rescale, spectrum
+from fishmodel.plan.rescaling import Shear, rescale, spectrum
 from fishmodel.templates.names import Names
 from fishmodel.templates.priors import PriorText
 from fishmodel.templates.render import render
@@ -51,6 +51,8 @@ class Program:
         else:
             rescaling = rescale(plan, pilot.marginal, pilot.centre) if plan.fast else None
             offered = explicit_data(plan, self.names, rescaling)
+            if plan.sheared:
+                offered |= shear_data(plan.model, self.names, Shear.of(pilot.marginal, pilot.centre))
         offered |= {"bend": pilot.bend.terms, "mixing": pilot.mixing} if plan.fast else {}
         return {name: value for name, value in offered.items() if name in self._words}
 
@@ -76,7 +78,9 @@ class Program:
         if isinstance(plan, Collapsed):
             return start
         latent = pilot.marginal.conditional(theta).draw(rng)
-        for block in model.blocks:
+        if plan.sheared:
+            start["free"] = Shear.of(pilot.marginal, pilot.centre).free(latent[0])
+        for block in () if plan.sheared else model.blocks:
             if not plan.is_rescaled(block):
                 start[self.names(block)] = self.block_values(block, latent[0, model.slices[block]])
             elif block.kind == "coef":
@@ -118,7 +122,7 @@ class Program:
             thin=settings.thin,
             seed=settings.seed,
             stan=self._tuning(pilot, settings) if self.engine == "stan" else {},
-            jags_modules=("glm",) if latent else (),
+            jags_modules=("glm",) if latent and model.gaussian else (),
         )
 
     def read_parameters(self, chains: Chains, draws: int) -> Floats:

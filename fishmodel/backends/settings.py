@@ -41,7 +41,7 @@ def choose_settings(plan: Plan, asked: FitSpec) -> Settings:
     if isinstance(plan, Collapsed):
         defaults = Settings(warmup=50 if asked.backend == "jags" else 100, adapt_delta=0.85)
     elif asked.backend == "jags":
-        defaults = Settings(thin=5)
+        defaults = Settings(warmup=300, thin=2) if plan.sheared else Settings(thin=5)
     else:
         defaults = Settings(warmup=150, adapt_delta=0.8) if plan.fast else Settings()
     return defaults.given(asked)

@@ -32,7 +32,8 @@ def supported_plan(model: Model) -> Plan:
     if error := refusal(plan, model.spec.fit.backend):
         raise error
     if isinstance(plan, Explicit) and model.spec.fit.backend == "jags":
-        return replace(plan, fast=False)  # JAGS's block samplers do best on the model as it is written
+        # Its block sampler does best on the model as it is written, but is exact only for Gaussian responses.
+        return replace(plan, fast=False, sheared=plan.fast and not model.gaussian and bool(model.coefficients))
     return plan
 
 

@@ -111,6 +111,7 @@ class Explicit:
     model: Model
     fast: bool
     reason: str
+    sheared: bool = False  # for an engine that updates one value at a time: see `rescaling.Shear`
 
     def by_modes(self, block: Block) -> bool:
         return block.kind == "field" and self.fast and block.inner.size <= MAX_MODES

@@ -18,7 +18,7 @@ from fishmodel.arrays import Floats
 from fishmodel.model.blocks import Block
 from fishmodel.model.factors import Spde
 from fishmodel.model.parameters import Theta
-from fishmodel.numerics.marginal import Marginal
+from fishmodel.numerics.marginal import Conditional, Marginal
 from fishmodel.plan.planner import Explicit
 from fishmodel.spatial import Mesh
 
@@ -63,15 +63,38 @@ def _conditionals(block: Block, theta: Theta, values: Floats) -> tuple[Floats, F
     return values, values - (root @ values.T).T * sd, sd
 
 
+def _following(conditional: Conditional, size: int) -> tuple[Floats, Floats]:
+    """The root of the coefficients' covariance, and how every value moves with each standardised coefficient."""
+    units = np.eye(size, conditional.mode.shape[1])
+    with_coefficients = conditional.cholesky.solve(units[:, None])[:, 0] if size else units
+    root = np.linalg.cholesky(with_coefficients[:, :size])
+    return root, np.linalg.solve(root, with_coefficients)
+
+
+@dataclass(frozen=True)
+class Shear:
+    """latent = free + matrix @ (the coefficients' free values - centre); those are uncorrelated with all the others."""
+
+    centre: Floats
+    matrix: Floats  # (latent values, coefficients), zero on and above the diagonal
+
+    @classmethod
+    def of(cls, marginal: Marginal, theta: Theta) -> Shear:
+        conditional, size = marginal.conditional(theta), len(marginal.model.coefficients)
+        root, shifts = _following(conditional, size)
+        return cls(conditional.mode[0, :size], np.tril(shifts.T / np.diag(root), -1))
+
+    def free(self, latent: Floats) -> Floats:
+        size = len(self.centre)
+        moved = np.linalg.solve(np.eye(size) + self.matrix[:size], latent[:size] - self.centre)
+        return np.asarray(latent - self.matrix @ moved)
+
+
 def rescale(plan: Explicit, marginal: Marginal, theta: Theta) -> Rescaling:
     """From the normal approximation of the latent values at one value of theta."""
     model, rng = plan.model, np.random.default_rng(0)
     conditional, size = marginal.conditional(theta), len(model.coefficients)
-    with_coefficients = np.zeros((size, model.size))
-    for row, unit in zip(with_coefficients, np.eye(size, model.size), strict=True):
-        row[:] = conditional.cholesky.solve(unit[None])[0]
-    root = np.linalg.cholesky(with_coefficients[:, :size])
-    shifts = np.linalg.solve(root, with_coefficients)  # how every value moves with each standardised coefficient
+    root, shifts = _following(conditional, size)
     noise = np.vstack([conditional.draw(rng) for _ in range(PILOT_DRAWS)]) - conditional.mode
     noise -= np.linalg.solve(root, noise[:, :size].T).T @ shifts
     blocks = {}

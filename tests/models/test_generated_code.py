@@ -2,14 +2,15 @@
 
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from fishmodel.backends.engines import check_jags, check_stan
 from fishmodel.backends.program import Program
-from fishmodel.backends.support import refusal
-from fishmodel.dsl import LINKS, spec
+from fishmodel.backends.support import refusal, supported_plan
+from fishmodel.dsl import LINKS, spec, with_settings
 from fishmodel.dsl.quoting import dotted, quote_name
 from fishmodel.model.families import FAMILIES
 from fishmodel.model.processes import PROCESSES
@@ -61,10 +62,11 @@ def awkward_model(seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_both_parsers_accept_the_code(seed):
     model = awkward_model(seed)
-    for plan in make_plan(model, "fast"), make_plan(model, "plain"):
-        check_stan(Program.of(plan, "stan").code)
+    for form in "fast", "plain":
+        check_stan(Program.of(plan := make_plan(model, form), "stan").code)
         if not refusal(plan, "jags"):
-            check_jags(Program.of(plan, "jags").code)
+            on_jags = replace(model, spec=with_settings(model.spec, backend="jags", form=form))
+            check_jags(Program.of(supported_plan(on_jags), "jags").code)
 
 
 def test_the_same_spec_gives_the_same_bytes():

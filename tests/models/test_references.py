@@ -1,4 +1,4 @@
-"""Whole fits against published posteriors. The benchmarks repeat the sardine and scabbardfish models on every engine."""
+"""Whole fits against published posteriors. The benchmarks repeat both papers' models on every engine."""
 
 import json
 from dataclasses import replace
@@ -145,6 +145,33 @@ def test_each_family_recovers_its_parameters_on_jags(name):
     spec = fishmodel.parse_spec(json.dumps({"responses": every_family.responses([name])}))
     fit = fishmodel.fit(spec, every_family.simulated(), backend="jags", seed=1, chains=2, warmup=300, draws=300, thin=1)
     every_family.assert_recovered(fit.summary(), name)
+
+
+@pytest.mark.parametrize("form", [pytest.param("fast", marks=pytest.mark.jags), "plain"])
+@pytest.mark.parametrize("family", ["poisson", "binomial(trials=n)"])
+def test_jags_is_exact_for_overdispersed_counts(family, form):
+    """With an intercept alone and a flat prior, the posterior of the mean is a gamma or a beta."""
+    table = pd.DataFrame({"y": np.random.default_rng(0).integers(100, 3000, 30), "n": 4000})
+    table.loc[0] = 0
+    fit, total = fitted("y ~ 1", table, {"coef": "flat"}, family=family, form=form), table.y.sum()
+    rest = (table.n - table.y).sum()
+    mean, variance = (
+        (np.log(total / 30), 1 / total) if family == "poisson" else (np.log(total / rest), 1 / total + 1 / rest)
+    )
+    assert_near(fit, {"y.coef.Intercept": (mean, np.sqrt(variance))}, 0.1)
+
+
+def test_the_shear_leaves_the_posterior_of_every_term():
+    table = every_family.simulated(48, groups=6).assign(t=lambda rows: rows.index // 8 + 2000)
+    table["y"] = np.random.default_rng(0).poisson(30 * np.exp(0.3 * table.lognormal.clip(upper=5)))
+    formula, priors = (
+        "y ~ t + s(x, k=4) + (1 + x | g) + ar1(t)",
+        {"sd": "lognormal(-1.5, 0.4)", "rho": "uniform(-0.7, 0.7)"},
+    )
+    jags, expected = (fitted(formula, table, priors, backend, family="poisson") for backend in ("jags", "laplace"))
+    for found, wanted in (jags.summary(), expected.summary()), (jags.effects(), expected.effects()):
+        assert ((found["mean"] - wanted["mean"]).abs() < 0.2 * wanted["sd"]).all()
+        np.testing.assert_allclose(found["sd"], wanted["sd"], rtol=0.15)
 
 
 def test_units_and_rotation_do_not_change_a_field():
