@@ -11,7 +11,7 @@ from fishmodel.api.batches.parcels import Parcel
 from fishmodel.arrays import Floats
 from fishmodel.backends.fitting import BACKENDS
 from fishmodel.backends.run import Resources, Run
-from fishmodel.dsl.syntax import dotted, number_text
+from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import InputError
 from fishmodel.model import Model, build_model
 from fishmodel.model.describe import default_priors
@@ -19,7 +19,8 @@ from fishmodel.model.parameters import Theta
 from fishmodel.numerics import arviz
 from fishmodel.results.calibration import FEWEST_EFFECTIVE, Replicate
 from fishmodel.results.criteria.pointwise import Pointwise
-from fishmodel.results.prediction.simulation import draw_fillings, draw_prior, filled
+from fishmodel.results.prediction.filling import filled
+from fishmodel.results.prediction.simulation import draw_fillings, draw_prior
 from fishmodel.results.ranks import RANKS, rank
 
 LATENT_RANKED = 3  # of each block
@@ -53,8 +54,9 @@ def _latent_values(model: Model, latent: Floats, design: Model) -> dict[str, Flo
         used = np.unique(term.weights.argmax(axis=1)) if block.kind == "field" else np.arange(block.inner.size)
         for share in (np.arange(LATENT_RANKED) + 0.5) / LATENT_RANKED:
             key, inner = wanted.outer.keys[int(share * len(wanted.outer.keys))], used[int(share * len(used))]
-            place = [*key.group, *[number_text(key.time)] * bool(term.loading.time)]
-            name = dotted(tuple(filter(None, block.labels[inner]))) + f"[{':'.join(place)}]" * bool(place)
+            name = dotted(tuple(filter(None, block.labels[inner])))
+            if place := key.label(timed=term.loading.time is not None):
+                name += f"[{place}]"
             if key in block.outer.keys:
                 found[name] = effects[:, block.outer.keys.index(key), inner]
     return found

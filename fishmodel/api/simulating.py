@@ -23,6 +23,7 @@ from fishmodel.results.fit import Fit
 from fishmodel.results.fit import load as load_fit
 from fishmodel.results.output import PathLike, new_file
 from fishmodel.results.prediction import request, simulation
+from fishmodel.results.prediction.filling import filled, is_recorded
 from fishmodel.results.prediction.outcomes import OutOfRange
 from fishmodel.results.prediction.predictor import Sample
 from fishmodel.results.prediction.values import Values, given_values
@@ -92,13 +93,13 @@ def _design(spec: Spec, data: Source | None) -> tuple[Model, list[ResponseSpec]]
     for response in {each.whole_name: each for each in spec.responses}.values():
         rows = np.flatnonzero(request.belongs(spec, response, table))
         left = response.formula.left
-        seen = table.take(rows).numbers(left, missing_ok=True) if simulation.is_recorded(response, table) else rows[:0]
+        seen = table.take(rows).numbers(left, missing_ok=True) if is_recorded(response, table) else rows[:0]
         if np.isfinite(seen).any():
             fillings.append((response, rows[np.isfinite(seen)], seen[np.isfinite(seen)]))
         elif len(rows):
             fillings.append((response, rows, np.full(len(rows), _stand_in(response))))
             blank += [each for each in spec.responses if each.whole_name == response.whole_name]
-    return build_model(spec, simulation.filled(table, fillings) if blank else table), blank
+    return build_model(spec, filled(table, fillings) if blank else table), blank
 
 
 def _stand_in(response: ResponseSpec) -> float:
@@ -162,7 +163,7 @@ def _table(sample: Sample, table: Table, rng: np.random.Generator) -> pd.DataFra
         for each, rows in zip(targets, places, strict=True)
         if len(rows)
     ]
-    return simulation.filled(table, fillings).take(np.flatnonzero(kept)).frame()
+    return filled(table, fillings).take(np.flatnonzero(kept)).frame()
 
 
 def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -168,6 +168,7 @@ def _response(response: Response, names: Names) -> Data:
     observed, whole = response.observed, int if response.family.discrete else float
     data = _owned(names, response, n=len(response), y=observed.y.astype(whole), sizes=observed.sizes.astype(whole))
     data |= _owned(names, response, offset=observed.offset, sampled_design=response.sampled_matrix)
+    data[names(response, "zero")] = np.zeros(len(response))  # by which JAGS takes a density that it lacks
     if response.family.zero_mass:
         data |= _owned(names, response, **count_data(response))
     if serial := response.serial:

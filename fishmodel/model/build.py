@@ -109,18 +109,9 @@ def _noise(observed: Observations, sigma: Parameter | None, book: PriorBook) -> 
 
 def _check_identified(observed: Observations, design: Design, coefficients: tuple[Parameter, ...]) -> None:
     flat = [place for place, each in enumerate(coefficients) if each.flat]
-    if flat and (redundant := dependent_columns(design, observed, flat)):
+    if flat and (redundant := design.dependent_columns(observed.table, flat)):
         raise InputError(
             f"{listing(redundant)} is a combination of other columns, so under flat priors there is no posterior",
             "remove it, or give the coefficients normal priors",
             observed.spec.formula.span,
         )
-
-
-def dependent_columns(design: Design, observed: Observations, among: list[int]) -> list[str]:
-    """The columns that are linear combinations of those before them."""
-    matrix = design.matrix(observed.table)[:, among]
-    gram = (matrix.T @ matrix).toarray()
-    norms = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
-    pivots = np.diag(np.linalg.cholesky(gram / np.outer(norms, norms) + 1e-13 * np.eye(len(among)))) ** 2
-    return [design.names[place] for place, pivot in zip(among, pivots, strict=True) if pivot < 1e-9]

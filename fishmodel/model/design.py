@@ -161,3 +161,11 @@ class Design:
         parts = [reduce(row_kron, (variable.matrix(table) for variable in each), ones) for each in self.products]
         matrix = sp.hstack([ones[:, :0], *parts], format="csr")
         return matrix if self.selection is None else sp.csr_array(matrix @ self.selection)
+
+    def dependent_columns(self, table: Table, among: list[int]) -> list[str]:
+        """The columns that are linear combinations of those before them."""
+        matrix = self.matrix(table)[:, among]
+        gram = (matrix.T @ matrix).toarray()
+        norms = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
+        pivots = np.diag(np.linalg.cholesky(gram / np.outer(norms, norms) + 1e-13 * np.eye(len(among)))) ** 2
+        return [self.names[place] for place, pivot in zip(among, pivots, strict=True) if pivot < 1e-9]

@@ -16,9 +16,8 @@ Function = Callable[..., Floats]
 
 @dataclass(frozen=True)
 class Distribution:
-    """Each function takes a value (or a probability), then the arguments."""
+    """Each function takes a value (or a probability), then the arguments that dsl/priors.py names."""
 
-    arguments: tuple[str, ...]
     support: tuple[float, float]
     log_density: Function
     cdf: Function
@@ -44,63 +43,54 @@ def beta(x: Floats, a: Floats, b: Floats) -> Floats:
 
 DISTRIBUTIONS = {
     "normal": Distribution(
-        ("mean", "sd"),
         (-inf, inf),
         normal,
         lambda x, mean, sd: sf.ndtr((x - mean) / sd),
         lambda p, mean, sd: mean + sd * sf.ndtri(p),
     ),
     "student_t": Distribution(
-        ("df", "mean", "sd"),
         (-inf, inf),
         student_t,
         lambda x, df, mean, sd: sf.stdtr(df, (x - mean) / sd),
         lambda p, df, mean, sd: mean + sd * sf.stdtrit(df, p),
     ),
     "cauchy": Distribution(
-        ("mean", "sd"),
         (-inf, inf),
         lambda x, mean, sd: student_t(x, np.array(1.0), mean, sd),
         lambda x, mean, sd: 0.5 + np.arctan((x - mean) / sd) / pi,
         lambda p, mean, sd: mean + sd * np.tan(pi * (p - 0.5)),
     ),
     "uniform": Distribution(
-        ("lower", "upper"),
         (-inf, inf),
         lambda x, lower, upper: np.full(np.shape(x), -log(upper - lower)),
         lambda x, lower, upper: (x - lower) / (upper - lower),
         lambda p, lower, upper: lower + p * (upper - lower),
     ),
     "exponential": Distribution(
-        ("rate",),
         (0, inf),
         lambda x, rate: log(rate) - rate * x,
         lambda x, rate: -np.expm1(-rate * x),
         lambda p, rate: -np.log1p(-p) / rate,
     ),
     "gamma": Distribution(
-        ("shape", "rate"),
         (0, inf),
         gamma,
         lambda x, shape, rate: sf.gammainc(shape, rate * x),
         lambda p, shape, rate: sf.gammaincinv(shape, p) / rate,
     ),
     "inv_gamma": Distribution(
-        ("shape", "scale"),
         (0, inf),
         lambda x, shape, scale: gamma(1 / x, shape, scale) - 2 * log(x),
         lambda x, shape, scale: sf.gammaincc(shape, scale / x),
         lambda p, shape, scale: scale / sf.gammainccinv(shape, p),
     ),
     "lognormal": Distribution(
-        ("meanlog", "sdlog"),
         (0, inf),
         lambda x, mean, sd: normal(log(x), mean, sd) - log(x),
         lambda x, mean, sd: sf.ndtr((log(x) - mean) / sd),
         lambda p, mean, sd: np.exp(mean + sd * sf.ndtri(p)),
     ),
     "beta": Distribution(
-        ("a", "b"),
         (0, 1),
         beta,
         lambda x, a, b: sf.betainc(a, b, x),
@@ -108,7 +98,6 @@ DISTRIBUTIONS = {
     ),
     # The LKJ density of one correlation, or of one partial correlation of a larger matrix.
     "lkj": Distribution(
-        ("eta",),
         (-1, 1),
         lambda x, eta: beta((x + 1) / 2, eta, eta) - log(2),
         lambda x, eta: sf.betainc(eta, eta, (x + 1) / 2),

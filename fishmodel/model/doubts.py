@@ -9,7 +9,6 @@ import numpy as np
 from fishmodel.dsl.spec import GroupTerm, PriorSpec
 from fishmodel.errors import Problem, Problems, listing
 from fishmodel.model.blocks import group_codes
-from fishmodel.model.build import dependent_columns
 from fishmodel.model.design import Design, Numeric
 from fishmodel.model.model import Model, Response
 from fishmodel.model.parameters import Interval, Parameter
@@ -59,7 +58,7 @@ def _columns(response: Response) -> Iterator[Problem]:
     constants = _constants(design, observed.table)
     yield from constants.values()
     free = [place for place, each in enumerate(response.coefficients) if not each.fixed]
-    dependent = set(dependent_columns(design, observed, free)) if free else set()
+    dependent = set(design.dependent_columns(observed.table, free)) if free else set()
     for product in design.products:
         names = [name for name in Design((product,)).names if name in dependent]
         if names and not any(isinstance(each, Numeric) and each in constants for each in product):
@@ -78,7 +77,7 @@ def _groups(response: Response) -> Iterator[Problem]:
             continue
         design, keys = Design.learn(term.effects, table), group_codes(table, term.by)[1]
         if len(keys) == 1:
-            cause = f"{term.name} has one level, {':'.join(keys[0].group)}, so its sd cannot be learned"
+            cause = f"{term.name} has one level, {keys[0].label()}, so its sd cannot be learned"
             yield Problem(cause, "remove the term, or check the row filter", term.span)
         elif len(keys) == len(table) and () in design.products and noise and noise.sigma and not noise.serial:
             cause = f"{term.name} has a level for every row, so its sd cannot be told from {noise.sigma}"

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fishmodel.arrays import Floats, Ints, Sparse
+from fishmodel.dsl.syntax import number_text
 from fishmodel.model.parameters import Parameter, Theta
 from fishmodel.model.processes import Process, Transition
 
@@ -18,6 +19,9 @@ from fishmodel.model.processes import Process, Transition
 class Key:
     group: tuple[str, ...] = ()
     time: float = 0.0
+
+    def label(self, timed: bool = False) -> str:
+        return ":".join([*self.group, number_text(self.time)] if timed else self.group)
 
 
 @dataclass(frozen=True)

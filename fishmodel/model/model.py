@@ -87,6 +87,12 @@ class Model:
     space: Space | None
 
     @property
+    def wholes(self) -> dict[str, tuple[Response, ...]]:
+        """Each response as the user wrote it. A delta response has two parts, of which the first has every row."""
+        names = dict.fromkeys(each.observed.spec.whole_name for each in self.responses)
+        return {name: tuple(each for each in self.responses if each.observed.spec.whole_name == name) for name in names}
+
+    @property
     def terms(self) -> list[Placed]:
         return [term for response in self.responses for term in response.terms]
 

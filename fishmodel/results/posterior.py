@@ -14,10 +14,9 @@ from fishmodel.arrays import Floats
 from fishmodel.backends.draws import Draws
 from fishmodel.backends.run import Run
 from fishmodel.dsl.spec import Name
-from fishmodel.dsl.syntax import dotted, number_text
+from fishmodel.dsl.syntax import dotted
 from fishmodel.model import Model
 from fishmodel.model.blocks import Block
-from fishmodel.model.keys import Key
 from fishmodel.numerics.coordinates import Coordinates
 from fishmodel.results.summaries import block_effects
 
@@ -32,16 +31,12 @@ def _variable(name: Name) -> str:
     return dotted(name).replace("/", "\u00f7")
 
 
-def _key_label(key: Key, timed: bool) -> str:
-    return ":".join((*key.group, *([number_text(key.time)] if timed else [])))
-
-
 def _axes(model: Model, block: Block) -> tuple[str, dict[str, list[str]]]:
     """A block's variable, and the labels along each axis that has any."""
     loading = next(term.loading for term in model.terms if term.block is block)
     name, axes = _variable((*block.name, "effects")), {}
     if loading.by or loading.time:
-        axes[f"{name}.level"] = [_key_label(key, loading.time is not None) for key in block.outer.keys]
+        axes[f"{name}.level"] = [key.label(timed=loading.time is not None) for key in block.outer.keys]
     if block.kind != "group" and block.inner.size > 1:
         axes[f"{name}.{'node' if block.kind == 'field' else 'basis'}"] = [label[2] for label in block.labels]
     elif block.inner.size > 1:

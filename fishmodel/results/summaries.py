@@ -74,7 +74,7 @@ def effect_table(model: Model, draws: Draws) -> pd.DataFrame:
         keys, size = block.outer.keys, block.inner.size
         labels = np.tile(np.array(block.labels, dtype=object), (len(keys), 1))
         named = dict(zip(("response", "term", "effect"), labels.T, strict=True))
-        named["group"] = np.repeat(np.array([":".join(key.group) for key in keys], dtype=object), size)
+        named["group"] = np.repeat(np.array([key.label() for key in keys], dtype=object), size)
         named["time"] = np.repeat([key.time if block in timed else np.nan for key in keys], size)
         values = block_effects(model, draws, block)
         parts.append(pd.DataFrame(named | _with_sign(values.reshape(len(values), -1))))

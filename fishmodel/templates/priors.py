@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fishmodel.arrays import Floats
+from fishmodel.dsl.priors import DISTRIBUTIONS as ARGUMENTS
 from fishmodel.model.distributions import DISTRIBUTIONS
 from fishmodel.model.parameters import POWERS, Parameter
 from fishmodel.templates.names import Names
@@ -72,12 +73,8 @@ class PriorText:
     def __str__(self) -> str:
         """For a comment. The arguments go by their names, since their values are data."""
         prior = self.parameter.prior
-        text = "flat" if self.parameter.flat else f"{prior.distribution}({', '.join(self._argument_names)})"
+        text = "flat" if self.parameter.flat else f"{prior.distribution}({', '.join(ARGUMENTS[prior.distribution])})"
         return f"{self.parameter} ~ {text if prior.scale == 'sd' else f'{prior.scale}({text})'}"
-
-    @property
-    def _argument_names(self) -> tuple[str, ...]:
-        return DISTRIBUTIONS[self.parameter.prior.distribution].arguments
 
     def jags_bounded(self, free: str) -> tuple[str, str]:
         """The parameter from an unbounded node, and the terms that its log Jacobian adds."""

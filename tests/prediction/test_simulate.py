@@ -11,7 +11,8 @@ from fishmodel import InputError, simulate
 from fishmodel.api.inputs import as_model
 from fishmodel.cli import command_line
 from fishmodel.model.families import FAMILIES
-from fishmodel.results.prediction.simulation import draw_fillings, draw_prior, draw_responses, filled
+from fishmodel.results.prediction.filling import filled
+from fishmodel.results.prediction.simulation import draw_fillings, draw_prior, draw_responses
 
 SPECS = Path(__file__).parents[2] / "specs"
 DESIGN = pd.DataFrame({"x": np.tile([0.0, 1.0], 2000), "n": 10, "g": np.arange(4000) // 20})

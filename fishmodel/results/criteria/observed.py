@@ -49,12 +49,9 @@ class Observed:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        wholes: dict[str, list[Response]] = {}
-        for response in self.model.responses:
-            wholes.setdefault(response.observed.spec.whole or response.name, []).append(response)
         outcomes, start = [], 0
-        for parts in wholes.values():
-            outcomes.append(Outcome(tuple(sorted(parts, key=len, reverse=True)), start))
+        for parts in self.model.wholes.values():
+            outcomes.append(Outcome(parts, start))
             start += len(outcomes[-1].lead)
         return outcomes
 

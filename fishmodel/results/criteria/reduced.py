@@ -10,7 +10,6 @@ import numpy as np
 from fishmodel.arrays import Ints
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import Noise, Placed
-from fishmodel.model.build import dependent_columns
 from fishmodel.model.observations import Observations
 
 
@@ -40,7 +39,7 @@ def informed(model: Model, only_flat: bool = False) -> int:
     total = 0
     for response in model.responses:
         if among := [place for place, each in enumerate(response.coefficients) if each.flat or not only_flat]:
-            total += len(among) - len(dependent_columns(response.design, response.observed, among))
+            total += len(among) - len(response.design.dependent_columns(response.observed.table, among))
     return total
 
 

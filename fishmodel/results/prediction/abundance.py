@@ -58,7 +58,7 @@ def index(
         raise InputError(f"an index is of one response, not {listing(e.name for e in chosen)}", "give one --response")
     if time in RESULTS:
         raise InputError(f"the time column cannot be named {time}, as a result is", "rename it")
-    sampled = request.targets(model, target.parts[0].observed.spec.whole or target.name)[0].parts[0].observed.table
+    sampled = request.fitted_rows(model, target).table
     cells = request.with_values(model, request.new_rows(model, grid, separator, decimal), set)
     cells = cells.take(np.flatnonzero(request.route(model, chosen, cells, named=bool(response))[0]))
     table, codes, times = timed(cells, sampled, time)

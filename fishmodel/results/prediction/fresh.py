@@ -84,7 +84,7 @@ class Extension:
 
     @cached_property
     def _lattice(self) -> tuple[float, float]:
-        """The origin and spacing of the times that paths go through. A process at uneven times leaves it on the last step."""
+        """The origin and spacing of the times that paths go through. Uneven times leave it on the last step."""
         chain = self.block.outer
         assert isinstance(chain, Chain)
         gaps = chain.gaps[chain.previous >= 0]

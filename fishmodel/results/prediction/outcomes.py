@@ -141,7 +141,7 @@ class Outcome:
         lines = []
         for term in (term for part in self._parts for term in part.predictor.unseen if term.loading.by):
             fitted = {key.group for key in term.loading.block.outer.keys}
-            if new := sorted({":".join(key.group) for key in term.keys if key.group not in fitted}):
+            if new := sorted({key.label() for key in term.keys if key.group not in fitted}):
                 lines.append(f"new to the fit, so drawn afresh for the term {term.loading.term}: {listing(new, 4)}")
         return lines
 

@@ -14,6 +14,7 @@ from fishmodel.dsl.spec import ResponseSpec, Spec
 from fishmodel.dsl.syntax import Binary, Call, Column, Expr, columns_of, walk
 from fishmodel.errors import InputError, suggest
 from fishmodel.model import Model
+from fishmodel.model.observations import Observations
 from fishmodel.results.fit import Fit
 from fishmodel.results.prediction.inverse import subject
 from fishmodel.results.prediction.outcomes import Target
@@ -60,18 +61,18 @@ def beside(frame: pd.DataFrame, results: dict[str, Floats]) -> pd.DataFrame:
 
 def targets(model: Model, names: Names = None, apart: bool = False) -> list[Target]:
     """Those named, or all. With `apart`, a delta response gives its two parts."""
-    parts = {each.name: (each,) for each in model.responses}
-    wholes = dict.fromkeys(each.observed.spec.whole or each.name for each in model.responses)
-    known = parts | {
-        name: tuple(each for each in model.responses if name in (each.observed.spec.whole, each.name))
-        for name in wholes
-    }
+    known = {each.name: (each,) for each in model.responses} | model.wholes
     found = []
-    for name in _listed(names) or wholes:
+    for name in _listed(names) or model.wholes:
         if name not in known:
             raise InputError(f"the fit has no response {name}", suggest(name, known))
         found += [Target(each.name, (each,)) for each in known[name]] if apart else [Target(name, known[name])]
     return list({each.name: each for each in found}.values())
+
+
+def fitted_rows(model: Model, target: Target) -> Observations:
+    """For a part of a delta response, those of the whole, zeros included."""
+    return model.wholes[target.parts[0].observed.spec.whole_name][0].observed
 
 
 def excluded(model: Model, names: Names) -> set[tuple[str, str]]:

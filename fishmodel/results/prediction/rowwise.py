@@ -48,8 +48,7 @@ def predict(
     given = model.table if data is None else request.new_rows(model, data, separator, decimal)
     table = request.with_values(model, given, set)
     if data is None:
-        wholes = (request.targets(model, each.parts[0].observed.spec.whole or each.name)[0] for each in chosen)
-        places = [np.sort(whole.parts[0].observed.rows) for whole in wholes]
+        places = [np.sort(request.fitted_rows(model, each).rows) for each in chosen]
     else:
         places = [np.flatnonzero(mask) for mask in request.route(model, chosen, table, named=bool(response))]
     summaries, notes = [], []

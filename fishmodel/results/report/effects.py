@@ -132,7 +132,7 @@ def _scatter(fit: Fit, pairs: list[tuple[Block, int, int]], most: int) -> Plot:
         zero_line(axes)
         zero_line(axes, upright=True)
         outermost = np.argsort(-np.hypot(*(points / (points.std(axis=0) + 1e-300)).T), kind="stable")[:most]
-        names = [":".join(key.group) for key in block.outer.keys]
+        names = [key.label() for key in block.outer.keys]
         unnamed |= name_points(axes, points, names, outermost) < len(points)
         hollow |= not both.all()
         axes.set_xlabel(short(dotted(block.labels[i]), letters(axes)))
@@ -159,7 +159,7 @@ def group_effects(fit: Fit, most: int) -> Iterator[Item]:
         draws = block_effects(fit.model, fit.draws, block)[fit.draws.spaced(MOST_DRAWS)]
         for column, name in enumerate(block.labels):
             order = np.argsort(-np.median(draws[:, :, column], axis=0), kind="stable")
-            names = [":".join(block.outer.keys[place].group) for place in order]
+            names = [block.outer.keys[place].label() for place in order]
             by_term.setdefault(name[1], {})[dotted(name)] = names, draws[:, order, column]
     for term, sets in by_term.items():
         caption = "Groups are in order of their effect, which is a departure from the overall coefficient."

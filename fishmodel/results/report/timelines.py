@@ -49,7 +49,7 @@ def series_of(model: Model, response: Response) -> Series | None:
         return None
     time = _as_recorded(model, response, timeline.time)
     codes, keys = group_codes(observed.table, timeline.by)
-    return Series(time, timeline.by, observed.table.numbers(time), codes, [":".join(key.group) for key in keys])
+    return Series(time, timeline.by, observed.table.numbers(time), codes, [key.label() for key in keys])
 
 
 def any_time(response: Response) -> tuple[str, Floats] | None:
