@@ -27,7 +27,7 @@ from fishmodel.results.prediction.filling import filled, is_recorded
 from fishmodel.results.prediction.outcomes import OutOfRange
 from fishmodel.results.prediction.predictor import Sample
 from fishmodel.results.prediction.values import Values, given_values
-from fishmodel.results.prediction.writing import in_dialect, inputs_of
+from fishmodel.results.prediction.writing import check_table, in_dialect, inputs_of
 from fishmodel.tables import Source, Table, load, write_csv
 
 MAX_REPLICATES, MAX_ROWS = 10_000, 10_000_000
@@ -51,12 +51,14 @@ def simulate(
     seed: int | None = None,
     output: PathLike | None = None,
     truth: PathLike | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """The table of a spec or a fit, or else `data`, with simulated responses.
 
     From a spec, parameters are drawn from their priors, unless they have `values`. From a fit, each replicate is one
     posterior draw; with `fresh`, its group effects, processes and fields are new. `attrs["truth"]` has the parameters.
     Several replicates are stacked, under a column `replicate`, and each is written to a numbered file of its own.
+    A simulated table cannot be told from a real one, so only `overwrite` lets it replace a different file.
     """
     if request.whole_number(replicates, "replicates", 1) > MAX_REPLICATES:
         raise InputError(f"the limit is {MAX_REPLICATES:,} replicates", "simulate in batches, with different seeds")
@@ -75,7 +77,7 @@ def simulate(
     frames, discarded = [each.frame for each in found], sum(each.discarded for each in found)
     true = {name: np.array([each.truth[name] for each in found]) for name in found[0].truth}
     inputs = inputs_of(fit, source, data, values, model.spec.path, model.spec.data.file)
-    files = _save(frames, table, model.spec, true, output, truth, inputs)
+    files = _save(frames, table, model.spec, true, output, truth, inputs, overwrite)
     frame = frames[0] if replicates == 1 else _stacked(frames)
     frame.attrs = {
         "files": files,
@@ -179,6 +181,7 @@ def _save(
     output: PathLike | None,
     truth: PathLike | None,
     inputs: list[object],
+    overwrite: bool,
 ) -> list[str]:
     """Replicates never share a file, which `fit` would take for one large sample."""
     paths = [] if output is None else [Path(output)]
@@ -188,9 +191,14 @@ def _save(
     labels = [name for name, view in table.scope.columns.items() if view.cells.reading.is_text]
     with ExitStack() as staged:
         for frame, path in zip(frames, paths, strict=False):
-            staged.enter_context(new_file(path, inputs)).write_bytes(in_dialect(frame, spec.data, labels))
+            staged.enter_context(new_file(path, inputs)).write_bytes(content := in_dialect(frame, spec.data, labels))
+            if not overwrite and path.is_file() and path.stat().st_size and path.read_bytes() != content:
+                raise InputError(f"{path} exists, and may hold real data", "give another name, or add --overwrite")
         if truth is not None:
             rows = [(i + 1, name, each[i]) for i in range(len(frames)) for name, each in true.items()]
             frame = pd.DataFrame(rows, columns=["replicate", "parameter", "value"])
-            write_csv(frame, staged.enter_context(new_file(truth, [*inputs, *paths])))
+            if Path(truth).resolve() in [path.resolve() for path in paths]:
+                raise InputError(f"{truth} is named for both the table and the truth", "give each its own file")
+            write_csv(frame, staged.enter_context(new_file(truth, inputs)))
+            check_table(truth, "a table of true values", list(frame.columns))
     return [str(each) for each in (*paths, truth) if each is not None]

@@ -12,7 +12,7 @@ from fishmodel.model import Model, Response
 from fishmodel.model.parameters import Parameter
 
 EXACT = 1e-11  # of the values: the residuals that rounding alone leaves
-VANISHED = 1e-6  # of the first guess at its sd, which is about that of the values
+VANISHED = 1e-4  # of the first guess at its sd, which is about that of the values
 FIX = "look for repeated rows, or a covariate computed from the response; for a known error, use a fixed() prior"
 
 
@@ -41,7 +41,7 @@ def refuse_exact_fits(model: Model) -> None:
 def vanished_noise(model: Model, draws: Draws) -> Iterator[Problem]:
     """The same, where it is the latent terms that fit exactly."""
     for response in model.responses:
-        if noise := _noise(response):
+        if (noise := _noise(response)) and any(term.block.kind != "coef" for term in response.terms):
             median = float(np.median(draws.theta[noise.name]))
             if (median / noise.guess if noise.kind == "sigma" else (noise.guess / median) ** 0.5) < VANISHED:
                 yield Problem(f"{noise} is {median:.1g}: the model fits {response.name} exactly", FIX)

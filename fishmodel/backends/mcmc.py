@@ -52,7 +52,8 @@ def sample(model: Model, resources: Resources) -> Run:
     seconds, strictness, pilot = {"compile": 0.0, "sample": 0.0}, 1.0, None
     for tried in range(1, TRIES + 1):
         start = cpu_seconds()
-        pilot = pilot or run_pilot(plan, strictness)
+        with resources.working("Making a pilot fit"):
+            pilot = pilot or run_pilot(plan, strictness)
         piloting = cpu_seconds() - start
         chains, preparing = _chains(program, pilot, settings, resources)
         start = cpu_seconds()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from fishmodel.arrays import Floats
@@ -16,6 +17,14 @@ class Resources:
     progress: bool = False
     cores: int | None = None  # by default, all
     quiet: bool = False  # as in a batch, where nothing says which fit a message is from
+
+    def working(self, what: str) -> AbstractContextManager[object]:
+        """A spinner, for work whose length is not known."""
+        if not self.progress:
+            return nullcontext()
+        from rich.console import Console
+
+        return Console(stderr=True).status(what, refresh_per_second=4)
 
     def say(self, message: str) -> None:
         if not self.quiet:

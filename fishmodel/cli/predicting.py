@@ -95,6 +95,7 @@ def index(fit: str, **options: Any) -> None:
 @click.option("--truth", type=FILE, help="Write the parameter values that were used here.")
 @SEED
 @OUTPUT
+@click.option("--overwrite", is_flag=True, help="Replace an existing table.")
 def simulate(source: str, value: dict[str, str], values: str | None, **options: Any) -> None:
     """Draw data from a spec's priors, from given values, or from a fit."""
     if value and values:

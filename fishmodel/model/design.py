@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 import scipy.sparse as sp
 
-from fishmodel.arrays import Floats, Sparse
+from fishmodel.arrays import Bools, Floats, Sparse
 from fishmodel.dsl.spec import Interaction
 from fishmodel.dsl.syntax import Binary, Call, Expr, Number, Text, label, mapped
 from fishmodel.errors import InputError, listing, suggest
@@ -19,6 +19,7 @@ from fishmodel.tables import Table
 
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
+UNRESOLVED, DEPENDENT = 1e-12, 1e-9  # an eigenvalue of the scaled products, and a singular value of the columns
 
 
 def freeze(expr: Expr, table: Table) -> Expr:
@@ -77,7 +78,9 @@ class Factor:
         if (unseen := places < 0).any():
             strangers = [level for level in levels if level not in known]
             cause = f"{self.label} has levels that the fitted rows lack: {listing(strangers)} ({table.where(unseen)})"
-            raise InputError(cause, suggest(strangers[0], self.levels), self.expr.span)
+            numbered = "drop those rows, or model it as a number, as with rw1(), which fills gaps and forecasts"
+            fix = numbered if strangers[0].isdecimal() else suggest(strangers[0], self.levels)
+            raise InputError(cause, fix, self.expr.span)
         return indicators(places, len(self.levels))[:, int(self.contrasted) :]
 
 
@@ -109,6 +112,21 @@ def _variable(expr: Expr, table: Table) -> Variable:
             return Polynomial(tuple(f"{expr}[{power + 1}]" for power in range(degree)), standard, rotation)
     frozen = freeze(expr, table)
     return _factor(expr, table) if table.is_text(frozen) else Numeric((label(expr),), frozen)
+
+
+def own_spreads(matrix: Sparse) -> tuple[Floats, Bools]:
+    """The root mean square of the part of each column that the others do not explain; beside an intercept, its sd.
+
+    Also which columns are blurred: dependent on others to within the digits of their products, but not exactly.
+    """
+    gram = (matrix.T @ matrix).toarray()
+    norms = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), matrix.shape[0]))
+    values, vectors = np.linalg.eigh(gram / np.outer(norms, norms))
+    null = values < UNRESOLVED
+    inflation = np.maximum(vectors[:, ~null] ** 2 @ (1 / values[~null]), 1)
+    probe = vectors[:, null] @ np.cos(np.arange(null.sum()))  # any mix of them: it is exact only if each is
+    blurred = (np.abs(probe) > 1e-3) & (np.linalg.norm(matrix @ (probe / norms)) > DEPENDENT)
+    return norms / np.sqrt(matrix.shape[0] * inflation), blurred
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,15 @@ import numpy as np
 from fishmodel.dsl.spec import GroupTerm, PriorSpec
 from fishmodel.errors import Problem, Problems, listing
 from fishmodel.model.blocks import group_codes
-from fishmodel.model.design import Design, Numeric
+from fishmodel.model.design import Design, Factor, Numeric
 from fishmodel.model.model import Model, Response
 from fishmodel.model.parameters import Interval, Parameter
 from fishmodel.model.priors import PriorBook
 from fishmodel.tables import Table
+from fishmodel.tables.dates import ISO_DATE
 
 FAR_FROM_ZERO = 20  # sds; a group's level at zero and its slope then correlate beyond 0.998
+MOST_DATES = 12  # fewer may well be surveys, each meant to have its own level
 PRIOR_TAIL = 1e-9  # what lies further out than this, a prior rules out; for a normal, 6 sds
 TOO_VAGUE = 100_000  # times the data's scale
 # Where a scale may plausibly lie, in multiples of its first guess. A term may explain little, but noise is seldom tiny.
@@ -57,6 +59,10 @@ def _columns(response: Response) -> Iterator[Problem]:
     design, observed = response.design, response.observed
     constants = _constants(design, observed.table)
     yield from constants.values()
+    for each in dict.fromkeys(each for product in design.products for each in product):
+        if isinstance(each, Factor) and len(each.levels) > MOST_DATES and ISO_DATE.fullmatch(each.levels[0]):
+            cause = f"{each.expr} holds dates, so it is a factor with a coefficient for each of {len(each.levels)} days"
+            yield Problem(cause, f"for a trend, write center(days({each.expr}))", each.expr.span)
     free = [place for place, each in enumerate(response.coefficients) if not each.fixed]
     dependent = set(design.dependent_columns(observed.table, free)) if free else set()
     for product in design.products:

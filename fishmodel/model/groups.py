@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from fishmodel.arrays import Floats
 from fishmodel.dsl.spec import CorrelationSpec, GroupTerm, Name
 from fishmodel.dsl.syntax import dotted
 from fishmodel.errors import InputError, Span, listing, suggest
 from fishmodel.model.blocks import MAX_LATENT_VALUES, Block, Loading, Placed, group_codes
-from fishmodel.model.design import Design
+from fishmodel.model.design import Design, own_spreads
 from fishmodel.model.factors import Covariance
 from fishmodel.model.keys import Levels
 from fishmodel.model.observations import Observations
@@ -28,6 +30,10 @@ class Effects:
     observed: Observations
     term: GroupTerm
     design: Design
+
+    @cached_property
+    def spreads(self) -> Floats:
+        return own_spreads(self.design.matrix(self.observed.table))[0]
 
     @property
     def names(self) -> list[tuple[str, str, str]]:
@@ -115,9 +121,8 @@ def _partials(found: _Set, book: PriorBook) -> tuple[Parameter, ...]:
 
 def _sd(member: Member, book: PriorBook) -> Parameter:
     each, i = member
-    column = each.design.matrix(each.observed.table)[:, [i]].toarray()
     response, term, effect = each.names[i]
-    scale = each.observed.scale / (float(column.std()) or float(np.abs(column).max()) or 1.0)
+    scale = each.observed.scale / float(each.spreads[i])
     return book.parameter((response, "sd", term, effect), "sd", POSITIVE, default("student_t", 3, 0, scale), scale / 3)
 
 

@@ -17,6 +17,7 @@ from fishmodel.model.families import FAMILIES, spread
 from fishmodel.model.links import LINKS
 from fishmodel.tables import Table
 
+LARGEST_OFFSET = 50  # the log of any real effort is smaller
 _ALTERNATIVES = defaultdict(
     lambda: "change the family (tweedie and delta_gamma allow zeros and fractions)",
     beta="if these are counts out of a total, use binomial(trials=n), which allows 0 and 1",
@@ -29,13 +30,13 @@ def own_rows(spec: ResponseSpec, table: Table) -> Ints:
     return np.flatnonzero(table.mask(spec.rows)) if spec.rows else np.arange(len(table))
 
 
-def known_sizes(spec: ResponseSpec, table: Table) -> Floats:
+def known_sizes(spec: ResponseSpec, table: Table, zero_error: bool = False) -> Floats:
     """Each row's known standard error or number of trials, or 1."""
     expr = spec.family.sizes
     if expr is None:
         return np.ones(len(table))
     values = table.numbers(expr)
-    bad = values <= 0 if spec.family.se else (values < 0) | (values != np.round(values))
+    bad = (values < 0) | ((values == 0) & (not zero_error) if spec.family.se else values != np.round(values))
     if bad.any():
         need = "positive standard errors" if spec.family.se else "whole numbers of trials"
         raise InputError(f"{expr} must hold {need} ({table.where(bad)})", "correct or filter those rows", expr.span)
@@ -90,7 +91,12 @@ class Observations:
         return tuple(freeze(offset, self.table) for offset in self.spec.formula.offsets)
 
     def offset_on(self, table: Table) -> Floats:
-        return sum((table.numbers(offset) for offset in self.offsets), np.zeros(len(table)))
+        total = sum((table.numbers(offset) for offset in self.offsets), np.zeros(len(table)))
+        if self.spec.family.link != "identity" and (vast := np.abs(total) > LARGEST_OFFSET).any():
+            cause = f"an offset is on the {self.spec.family.link} scale, and {total[vast][0]:g} is too large for that"
+            fix = f"take its log, as in offset(log({self.spec.formula.offsets[0]}))"
+            raise InputError(f"{cause} ({table.where(vast)})", fix, self.spec.formula.offsets[0].span)
+        return total
 
     @cached_property
     def offset(self) -> Floats:

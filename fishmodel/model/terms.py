@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from fishmodel.dsl.spec import FieldTerm, Interaction, ProcessTerm, SmoothTerm
-from fishmodel.errors import InputError
+from fishmodel.errors import InputError, listing
 from fishmodel.model.blocks import MAX_LATENT_VALUES, Block, Loading, group_codes
-from fishmodel.model.design import Design, Factor
+from fishmodel.model.design import Design, Factor, own_spreads
 from fishmodel.model.factors import Independent, Ridge, Spde
 from fishmodel.model.keys import Chain, Levels, Outer
 from fishmodel.model.model import is_gaussian
@@ -33,28 +33,28 @@ def fixed_design(observed: Observations) -> Design:
 
 
 def coefficients(observed: Observations, design: Design, book: PriorBook) -> tuple[Parameter, ...]:
-    """By default, one sd of a column moves the predictor by N(0, 2.5 scales); the level is as free as implied."""
-    matrix = design.matrix(observed.table)
-    mean = matrix.mean(axis=0)
-    centred = matrix.copy()
-    centred.data = (centred.data - mean[centred.indices]) ** 2
-    zeros = len(observed.y) - np.bincount(matrix.indices, minlength=len(mean))
-    sd = np.sqrt((centred.sum(axis=0) + zeros * mean**2) / len(observed.y))
+    """By default, what is a column's own moves the predictor by N(0, 2.5 scales), and so does the level."""
 
     def sets_level(variables: tuple[object, ...]) -> bool:
         return all(isinstance(each, Factor) and not each.contrasted for each in variables)
 
     first = next((each for each in design.products if sets_level(each)), None)
     level = np.array([each is first for each in design.products for _ in Design((each,)).names], bool)
-    sd = np.where(sd > 1e-12 * np.abs(mean), sd, np.where(mean, np.abs(mean), 1.0))
-    reach = 2.5 * (observed.scale if level.any() else np.hypot(observed.scale, observed.centre))
-    widths = np.where(level, reach * np.sqrt(1 + np.sum((mean / sd)[~level] ** 2)), reach / sd)
-    return tuple(
+    matrix = design.matrix(observed.table)
+    own, blurred = own_spreads(matrix)
+    own[level] /= np.sqrt(matrix.mean(axis=0)[level].clip(min=1 / len(observed.y)))  # a rare level is no larger
+    widths = 2.5 * (observed.scale if level.any() else np.hypot(observed.scale, observed.centre)) / own
+    found = tuple(
         book.parameter(
             (observed.spec.name, "coef", name), "coef", REAL, default("normal", centre, width), centre, width / 9
         )
         for name, centre, width in zip(design.names, level * observed.centre, widths, strict=True)
     )
+    if unresolved := [each.name[-1] for each, lost in zip(found, blurred, strict=True) if lost and each.prior.default]:
+        cause = f"{listing(unresolved, 4)} are so nearly collinear that rounding would decide their coefficients"
+        fix = "centre the variable first, as in poly(year, 3) or center(year), or remove one of them"
+        raise InputError(cause, fix, observed.spec.formula.span)
+    return found
 
 
 def coefficient_loading(observed: Observations, design: Design, parameters: tuple[Parameter, ...]) -> Loading:

@@ -125,3 +125,17 @@ def test_fits_of_every_format_still_open(saved):
     for name in "summary", "effects", "residuals":
         stored = pd.read_csv(saved / f"{name}.csv").select_dtypes("float").drop(columns="standardised", errors="ignore")
         np.testing.assert_allclose(getattr(fit, name)()[stored.columns].astype(float), stored, rtol=1e-5, atol=1e-7)
+
+
+def test_results_never_replace_a_users_table(study, run):
+    run("fit", "small.yaml", "--backend", "laplace", "-o", "out")
+    Path("grid.csv").write_text("port,gear\nVigo,net\n")
+    before = Path("landings.csv").read_bytes()
+    index = ["index", "out", "--grid", "grid.csv", "--time", "year", "--area", 1, "--no-plot", "-o"]
+    for command in ["predict", "out", "-o"], index, ["simulate", "out", "-o"], ["simulate", "out", "--truth"]:
+        run(*command, "landings.csv", status=2)
+        for _ in range(2):
+            run(*command, f"{command[0]}{command[-1]}.csv")
+    assert Path("landings.csv").read_bytes() == before
+    assert "--overwrite" in run("simulate", "out", "--seed", 2, "-o", "simulate-o.csv", status=2)
+    run("simulate", "out", "--seed", 2, "-o", "simulate-o.csv", "--overwrite")

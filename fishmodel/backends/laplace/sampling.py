@@ -30,7 +30,9 @@ def _method(model: Model, integration: Integration) -> tuple[str, ...]:
 
 def sample(model: Model, resources: Resources) -> Run:
     rng, parts = np.random.default_rng(model.spec.fit.seed), independent_parts(model)
-    return _sample_whole(model, rng) if len(parts) == 1 else joined(model, [_sample_whole(part, rng) for part in parts])
+    with resources.working("Fitting"):
+        runs = [_sample_whole(part, rng) for part in (parts if len(parts) > 1 else [model])]
+    return runs[0] if len(runs) == 1 else joined(model, runs)
 
 
 def _sample_whole(model: Model, rng: np.random.Generator) -> Run:

@@ -99,7 +99,8 @@ class Comparison:
             else:
                 shares = own.pointwise[criterion] - best.pointwise[criterion]
                 value, error, digits = shares.sum(), np.sqrt(len(shares) * shares.var()), 1
-            found[name] = "best" if own is best and np.isfinite(value) else _shown(value, digits, error)
+            rivalled = self.criteria[criterion].count() > 1
+            found[name] = "best" if own is best and rivalled else _shown(value if rivalled else np.nan, digits, error)
         return found
 
     @cached_property

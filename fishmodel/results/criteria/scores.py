@@ -52,7 +52,7 @@ def _pointwise(found: Conditional, observed: Observed, jacobian: Floats, notes: 
         return shares
     if found.high_k:
         how = "exactly" if observed.model.gaussian else "by Laplace's approximation"
-        again = f"; for {found.refitted} of them the parameters were sampled again too" * bool(found.refitted)
+        again = f", and for {found.refitted} the parameters were sampled again" * bool(found.refitted)
         notes.append(
             f"the Pareto k was high for {found.high_k:,} of {len(observed):,} observations, so to leave those out "
             f"the latent values were integrated out {how}{again}."
@@ -125,7 +125,7 @@ def score(fit: Fit, observed: Observed, jacobian: Floats, groups: Groups | None,
         pointwise = _pointwise(found, observed, jacobian, notes)
         log_evidence = _log_evidence(evidence, jacobian.sum(), notes)
         cpo = _cpo(evidence, observed, groups, jacobian, notes) if groups else {}
-    gap, penalty = 2 * np.sum(found.waic - found.loo), 2 * np.sum(found.mean - found.loo)
+    gap, penalty = (2 * np.sum((each - found.loo)[~found.doubtful]) for each in (found.waic, found.mean))
     if flattered := bool(gap > max(WAIC_GAP[0], WAIC_GAP[1] * penalty)):
         notes.append(
             f"dic and waic (*) flatter it, as it bends to single observations: waic is {gap:,.0f} below -2 elpd_loo."

@@ -21,7 +21,7 @@ from fishmodel.results.prediction import request
 from fishmodel.results.prediction.grid import areas, check_times, timed
 from fishmodel.results.prediction.outcomes import Outcome, Target
 from fishmodel.results.prediction.predictor import fixed_names
-from fishmodel.results.prediction.writing import inputs_of, rounded
+from fishmodel.results.prediction.writing import check_table, inputs_of, rounded
 from fishmodel.results.summaries import STATISTICS, describe, figure
 from fishmodel.tables import Source, Table, write_csv
 from fishmodel.text import columns
@@ -127,6 +127,7 @@ def _save(
     """Writes the table, and a plot of the named response unless the output is a pipe."""
     files = [output]
     with new_file(output, inputs_of(fit, grid)) as path:
+        check_table(output, "an index", RESULTS)
         write_csv(frame, path)
         if name and path != output:
             from fishmodel.results.prediction.index_figure import plot_index

@@ -38,8 +38,8 @@ class Target:
 def sizes_on(response: Response, table: Table) -> Floats:
     family = response.observed.spec.family
     if known := family.sizes:
-        require(table, known, "the standard errors" if family.se else "the number of trials")
-    return known_sizes(response.observed.spec, table)
+        require(table, known, "the standard errors (0 gives the level itself)" if family.se else "the number of trials")
+    return known_sizes(response.observed.spec, table, zero_error=True)
 
 
 def observe(response: Response, eta: Floats, given: Given, rng: np.random.Generator) -> Floats:

@@ -12,8 +12,8 @@ import scipy.sparse as sp
 from fishmodel.arrays import Floats, Ints, Sparse
 from fishmodel.backends.draws import Draws
 from fishmodel.dsl.spec import SmoothTerm
-from fishmodel.dsl.syntax import Call, Expr, label
-from fishmodel.errors import InputError
+from fishmodel.dsl.syntax import Call, Column, Expr, columns_of, label
+from fishmodel.errors import InputError, listing
 from fishmodel.model import Model, Response
 from fishmodel.model.blocks import Block, Loading
 from fishmodel.model.design import Design
@@ -67,7 +67,8 @@ def require(table: Table, expr: Expr, purpose: str, term: str = "") -> None:
     if not table.has(expr):
         fix = "add it, or give every row one value with --set COLUMN=VALUE"
         fix += f", or leave the term out with --exclude {term}" if term else ""
-        raise InputError(f"{table.source} lacks a column for {purpose}, {expr}", fix, expr.span)
+        absent = listing(column for column in map(Column, sorted(columns_of(expr))) if not table.has(column))
+        raise InputError(f"{table.source} lacks the column {absent}, needed for {purpose}", fix, expr.span)
 
 
 def _variable_name(expr: Expr) -> str:

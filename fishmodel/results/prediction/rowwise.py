@@ -62,7 +62,7 @@ def predict(
     found = {"response": names[order], **dict(zip(STATISTICS, np.hstack(summaries)[:, order], strict=True))}
     frame = request.beside(table.take(rows[order]).frame()[list(given.columns)], found)
     if output is not None:
-        save(frame, output, fit, data)
+        save(frame, output, "a table of predictions", list(found), fit, data)
     return request.annotated(frame, fit, notes)
 
 

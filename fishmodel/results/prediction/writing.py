@@ -6,6 +6,7 @@ import csv
 import io
 import os
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from fishmodel.dsl.spec import DataSpec
 from fishmodel.errors import InputError
 from fishmodel.results.fit import Fit
 from fishmodel.results.folder import FILES
-from fishmodel.results.output import PathLike, new_file
+from fishmodel.results.output import PathLike, check_file, new_file
 from fishmodel.tables import write_csv
 from fishmodel.tables.spelling import PLAIN
 
@@ -40,8 +41,17 @@ def inputs_of(fit: Fit | None, *sources: object) -> list[object]:
     return [each for each in (*sources, *own) if isinstance(each, str | os.PathLike) and Path(each).exists()]
 
 
-def save(frame: pd.DataFrame, output: PathLike, fit: Fit | None, *sources: object) -> None:
+def check_table(output: PathLike, kind: str, last_columns: Sequence[str]) -> None:
+    """A table replaces only an earlier one of its kind, known by how its header ends."""
+    ending = ",".join(last_columns).encode()
+    check_file(output, kind, lambda content: content.partition(b"\n")[0].strip().replace(b'"', b"").endswith(ending))
+
+
+def save(
+    frame: pd.DataFrame, output: PathLike, kind: str, last_columns: Sequence[str], fit: Fit | None, *sources: object
+) -> None:
     with new_file(output, inputs_of(fit, *sources)) as path:
+        check_table(output, kind, last_columns)
         write_csv(frame, path)
 
 
