@@ -1,4 +1,4 @@
-"""What every benchmark shares. A benchmark is a module whose `run(scratch)` yields Figures, or rows under its HEADINGS."""
+"""What the benchmarks share. Each is a module whose `run(scratch)` yields Figures, or rows under its HEADINGS."""
 
 from __future__ import annotations
 

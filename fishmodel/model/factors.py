@@ -95,7 +95,7 @@ class Covariance:
     def parameters(self) -> tuple[Parameter, ...]:
         return self.sds + self.partials
 
-    @property
+    @cached_property
     def pattern(self) -> tuple[Ints, Ints]:
         rows, cols = np.tril_indices(self.size)
         return rows, cols

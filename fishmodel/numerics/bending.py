@@ -2,6 +2,7 @@
 
 The log of an sd that may be zero, or the logit of a correlation that may be one, has a narrow peak and a long
 exponential tail, and no one step size suits both. A map that grows as z^2 on that side makes the tail normal.
+`Warp` does the like for importance sampling, with a closed inverse; the kink in its Jacobian would cost Stan its step.
 """
 
 from __future__ import annotations

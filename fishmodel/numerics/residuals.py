@@ -19,5 +19,5 @@ def standardised(response: Response, theta: Theta, eta: Floats, rng: np.random.G
     given = response.given(theta)
     upper = family.cdf(y, eta, given)
     below = family.cdf(np.maximum(y - 1, 0), eta, given) if family.discrete else upper
-    lower = np.where(y == 0, 0, below) if family.discrete or family.name == "tweedie" else below
+    lower = np.where(y == 0, 0, below) if family.discrete or family.zero_mass else below
     return np.asarray(sf.ndtri(np.clip(lower + rng.uniform(size=eta.shape) * (upper - lower), 1e-15, 1 - 1e-15)))

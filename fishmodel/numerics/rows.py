@@ -20,7 +20,7 @@ def _kernels(response: Response, theta: Theta, eta: Floats, step: float, points:
     """The kernel at evenly spaced points about eta, and their spacing, which is `step` times the kernel's width."""
     y, given = response.observed.y, response.given(theta)
     spacing = np.asarray(step)
-    if response.family.name in ("gaussian", "student_t"):
+    if response.family.additive:
         spacing = step * (given.sigma if response.link.name == "identity" else np.minimum(given.sigma / np.exp(eta), 1))
     places = np.arange(points) - (points - 1) / 2
     return [response.family.kernel(y, eta + k * spacing if k else eta, given) for k in places], spacing

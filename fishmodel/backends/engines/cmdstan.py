@@ -120,7 +120,7 @@ def check_stan(code: str) -> None:
 def compile_program(cmdstan: CmdStan, code: str) -> tuple[Path, float]:
     """The executable, and the CPU seconds that compiling took: 0 if it was in the cache."""
     programs = cache_root() / "programs"
-    bare = re.sub(r"(?m)^\s*//.*\n", "", code)  # titles and equations are comments
+    bare = " ".join(re.sub(r"//.*", "", code).split())  # titles and equations are comments, and layout is nothing
     program = programs / digest(bare, str(cmdstan.home), cmdstan.version, cmdstan.settings, repr(FLAGS))
     if program.exists():
         with suppress(OSError):  # a read-only cache still serves

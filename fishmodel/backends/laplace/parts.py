@@ -9,10 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fishmodel.arrays import Ints
+from fishmodel.arrays import Floats, Ints
 from fishmodel.backends.draws import Draws, choose_kept
 from fishmodel.backends.run import Run
 from fishmodel.backends.verdict import Verdict
+from fishmodel.dsl.spec import Name
 from fishmodel.model import Model, Response
 
 
@@ -41,7 +42,8 @@ def _joined_draws(model: Model, runs: list[Run]) -> Draws:
     """Each part's draws are in random order, so any pairing of them is a joint draw."""
     size = min(len(run.draws) for run in runs)
     kept = choose_kept(1, size, model.size, min(len(run.draws.kept) for run in runs))
-    head, theta = len(model.coefficients), {}
+    head = len(model.coefficients)
+    theta: dict[Name, Floats] = {}
     coefficients, effects = np.empty((size, head)), np.empty((len(kept), model.size - head), np.float32)
     for run in runs:
         order, own_head = _order(run.draws, size, kept), len(run.model.coefficients)
@@ -55,10 +57,9 @@ def _joined_draws(model: Model, runs: list[Run]) -> Draws:
 def joined(model: Model, runs: list[Run]) -> Run:
     """The verdict's evidence, and each diagnostic, is the worst part's."""
     draws, first = _joined_draws(model, runs), runs[0]
-    places = [name for run in runs for name in run.model.reported(run.draws.theta, run.draws.coefficients)]
-    order = [
-        *map({name: place for place, name in enumerate(places)}.get, model.reported(draws.theta, draws.coefficients))
-    ]
+    names = (name for run in runs for name in run.model.reported(run.draws.theta, run.draws.coefficients))
+    places = {name: place for place, name in enumerate(names)}
+    order = [places[name] for name in model.reported(draws.theta, draws.coefficients)]
     convergence = {
         name: np.minimum(np.concatenate([run.convergence[name] for run in runs])[order], len(draws))
         for name in first.convergence

@@ -18,13 +18,14 @@ from fishmodel.model import Model
 from fishmodel.numerics.importance import Mixture
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.plan import Collapsed, make_plan
+from fishmodel.text import counted
 
 
 def _method(model: Model, integration: Integration) -> tuple[str, ...]:
     how = "exactly" if model.gaussian else "by Laplace's method, corrected to the next order"
     through = "a table of the field" if integration.table_error is not None else "one sparse factorisation"
-    lines = [f"{model.size:,} latent values are integrated out {how}, through {through}"] * bool(model.size)
-    sampled = f"{len(model.free)} parameters are importance sampled, at {len(integration.sample.points):,} points"
+    lines = [f"integrate out {counted(model.size, 'latent value')} {how}, through {through}"] * bool(model.size)
+    sampled = f"importance sample {counted(len(model.free), 'parameter')}, at {len(integration.sample.points):,} points"
     return (*lines, *[sampled] * bool(model.free))
 
 

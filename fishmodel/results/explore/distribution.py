@@ -59,7 +59,7 @@ def distribution(observed: Observations, rng: np.random.Generator) -> Section:
         numbers["normality"] = {"variable": tested[1], "rows": len(sample), "shapiro_wilk": w, "p_value": p}
         sampled = f", on {len(sample):,} rows drawn at random" if len(sample) < len(y) else ""
         lines.append(f"Shapiro-Wilk test of normality of {tested[1]}: W = {w:.3f}, p = {p:.3g}{sampled}.")
-        lines.append("Both treat rows as independent, with one mean: the model needs only its errors to be normal.")
+        lines.append("Both treat rows as independent, with one mean: a gaussian model needs only normal errors.")
     figure = partial(_draw, observed, profile, tested)
     return Section("distribution", "distribution", lines, numbers, {"distribution": figure})
 
