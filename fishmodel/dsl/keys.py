@@ -71,7 +71,7 @@ MESH = Section(
         "max_edge": (number(most=2), "The longest triangle edge: one length, or [inner, outer]."),
         "cutoff": (number(zero=True), "Points closer than this share a node."),
         "offset": (number(zero=True, most=2), "How far the mesh reaches past the data: one length, or [inner, outer]."),
-        "min_angle": (number(below=35), "The smallest angle of a triangle, in degrees."),
+        "min_angle": (number(), "The smallest angle of a triangle, in degrees; at most 30."),
         "nodes": (values.PATH, "A table of a ready-made mesh's nodes."),
         "triangles": (values.PATH, "A table of its triangles."),
     }
