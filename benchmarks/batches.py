@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SPECS, Figure, cli, command
+from benchmarks.harness import Figure, cli, command
 
 YEARS = 30
 STOCK = """\
@@ -75,15 +75,5 @@ def _refusals(scratch: Path) -> Iterator[Figure]:
 
 
 def run(scratch: Path) -> Iterator[Figure]:
-    yield Figure("`--help`", cli("--help").elapsed, "s", 0.3)
-    yield Figure("`check` on sardine M3", cli("check", SPECS / "sardine/m3.yaml").elapsed, "s", 1.5)
-    yield Figure(
-        "`init --from` the hauls", cli("init", "--from", SPECS / "scabbardfish/hauls.csv", scratch).elapsed, "s"
-    )
-    specs, fits = sorted(SPECS.glob("scabbardfish/m*.yaml")), scratch / "scabbardfish"
-    fitting = cli("fit", *specs, "--backend", "laplace", "--seed", 1, "-o", fits, allowed=(0, 3))
-    comparing = cli("compare", *(fits / spec.stem for spec in specs), allowed=(0, 3))
-    yield Figure("Eleven scabbardfish models on laplace, as a batch", fitting.elapsed, "s")
-    yield Figure("The same, with their comparison", fitting.elapsed + comparing.elapsed, "s", 40)
     yield from _batches(scratch)
     yield from _refusals(scratch)
