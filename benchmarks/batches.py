@@ -1,4 +1,4 @@
-"""Batches from the shell, on local cores and on a local Dask cluster; `check`; and the refusal of oversized input."""
+"""Batches from the shell, on local cores and on a local Dask cluster, and the refusal of oversized input."""
 
 from __future__ import annotations
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def build_model(
                 fields.append((term, observed.table))
             elif isinstance(term, GroupTerm):
                 with problems.gather():
-                    effects.append(Effects(observed, term, Design.learn(term.effects, observed.table)))
+                    effects.append(Effects(observed, term, observed.learn(partial(Design.learn, term.effects))))
     groups: list[tuple[Observations, Placed]] = []
     with problems.gather():
         space = lay_out(spec.space, fields, geometry) if fields else None

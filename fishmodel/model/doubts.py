@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -65,6 +66,16 @@ def _columns(response: Response) -> Iterator[Problem]:
             yield Problem(cause, f"for a trend, write center(days({each.expr}))", each.expr.span)
     free = [place for place, each in enumerate(response.coefficients) if not each.fixed]
     dependent = set(design.dependent_columns(observed.table, free)) if free else set()
+    if observed.with_zeros is not None and dependent:
+        factors = dict.fromkeys(each for product in design.products for each in product if isinstance(each, Factor))
+        for factor in factors:
+            if empty := [level for level in factor.levels if level not in observed.table.codes(factor.expr)[1]]:
+                dependent = set()
+                yield Problem(
+                    f"{factor.label} {listing(empty, 4)} has only zeros, so the size of its catches rests on a prior",
+                    f"in {response.name}, write (1 | {factor.label}) or a process such as rw1(), which borrows it",
+                    factor.expr.span,
+                )
     for product in design.products:
         names = [name for name in Design((product,)).names if name in dependent]
         if names and not any(isinstance(each, Numeric) and each in constants for each in product):
@@ -81,7 +92,7 @@ def _groups(response: Response) -> Iterator[Problem]:
     for term in response.observed.spec.formula.terms:
         if not isinstance(term, GroupTerm):
             continue
-        design, keys = Design.learn(term.effects, table), group_codes(table, term.by)[1]
+        design, keys = response.observed.learn(partial(Design.learn, term.effects)), group_codes(table, term.by)[1]
         if len(keys) == 1:
             cause = f"{term.name} has one level, {keys[0].label()}, so its sd cannot be learned"
             yield Problem(cause, "remove the term, or check the row filter", term.span)

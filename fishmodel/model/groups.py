@@ -33,7 +33,7 @@ class Effects:
 
     @cached_property
     def spreads(self) -> Floats:
-        return own_spreads(self.design.matrix(self.observed.table))[0]
+        return own_spreads(self.observed.learn(self.design.matrix))[0]
 
     @property
     def names(self) -> list[tuple[str, str, str]]:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +19,8 @@ from fishmodel.model.design import freeze
 from fishmodel.model.families import FAMILIES, spread
 from fishmodel.model.links import LINKS
 from fishmodel.tables import Table
+
+Learned = TypeVar("Learned")
 
 LARGEST_OFFSET = 50  # the log of any real effort is smaller
 _ALTERNATIVES = defaultdict(
@@ -49,6 +54,7 @@ class Observations:
     rows: Ints  # in the model's table
     table: Table  # those rows
     y: Floats
+    with_zeros: Table | None = None  # of a delta response's positive part: all that response's rows
 
     @classmethod
     def read(cls, spec: ResponseSpec, table: Table) -> Observations:
@@ -59,13 +65,16 @@ class Observations:
         if spec.whole and (negative := y < 0).any():
             cause = f"a delta family needs zero or positive numbers in {left} ({table.take(rows).where(negative)})"
             raise InputError(cause, "correct or filter those rows", left.span)
-        if spec.whole:
-            y = np.sign(y) if FAMILIES[spec.family.name].binary else np.where(y > 0, y, np.nan)
+        with_zeros = None
+        if spec.whole and FAMILIES[spec.family.name].binary:
+            y = np.sign(y)
+        elif spec.whole:
+            y, with_zeros = np.where(y > 0, y, np.nan), table.take(rows[y >= 0])
         order = np.argsort(y, kind="stable")[: np.count_nonzero(~np.isnan(y))]
         if not len(order):
             cause = f"{spec.name} has no rows with a value" + (f" where {spec.rows}" if spec.rows else "")
             raise InputError(cause, f"check the filter and the values in {table.source}", (spec.rows or left).span)
-        return cls(spec, rows[order], table.take(rows[order]), y[order])
+        return cls(spec, rows[order], table.take(rows[order]), y[order], with_zeros)
 
     @classmethod
     def of(cls, spec: ResponseSpec, table: Table) -> Observations:
@@ -75,6 +84,13 @@ class Observations:
             cause = f"the {family.name} family needs {family.values} in {left} ({found.table.where(bad)})"
             raise InputError(cause, f"correct or filter those rows; or, {_ALTERNATIVES[family.name]}", left.span)
         return found
+
+    def learn(self, learner: Callable[[Table], Learned]) -> Learned:
+        """A positive part learns from the zeros too, where they have its covariates, so that it can predict them."""
+        if self.with_zeros is not None:
+            with suppress(InputError):
+                return learner(self.with_zeros)
+        return learner(self.table)
 
     @property
     def label(self) -> str:

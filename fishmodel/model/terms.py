@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def fixed_design(observed: Observations) -> Design:
     """The formula's own columns, and the straight part of each smooth."""
     formula = observed.spec.formula
     straight = (Interaction((term.x,), span=term.span) for term in formula.terms if isinstance(term, SmoothTerm))
-    design = Design.learn(tuple(dict.fromkeys((*formula.fixed, *straight))), observed.table)
+    design = observed.learn(partial(Design.learn, tuple(dict.fromkeys((*formula.fixed, *straight)))))
     if len(set(design.names)) < len(design.names):
         twice = next(name for name in design.names if design.names.count(name) > 1)
         raise InputError(f"two coefficients are named {twice}", "remove one, or rename its column", formula.span)
@@ -40,9 +41,9 @@ def coefficients(observed: Observations, design: Design, book: PriorBook) -> tup
 
     first = next((each for each in design.products if sets_level(each)), None)
     level = np.array([each is first for each in design.products for _ in Design((each,)).names], bool)
-    matrix = design.matrix(observed.table)
+    matrix = observed.learn(design.matrix)
     own, blurred = own_spreads(matrix)
-    own[level] /= np.sqrt(matrix.mean(axis=0)[level].clip(min=1 / len(observed.y)))  # a rare level is no larger
+    own[level] /= np.sqrt(matrix.mean(axis=0)[level])  # a rare level is no larger
     widths = 2.5 * (observed.scale if level.any() else np.hypot(observed.scale, observed.centre)) / own
     found = tuple(
         book.parameter(
@@ -82,7 +83,8 @@ def _range(observed: Observations, term: str, extent: float, book: PriorBook) ->
 
 def _chain(observed: Observations, term: ProcessTerm, book: PriorBook) -> Chain:
     keys = tuple(sorted(group_codes(observed.table, term.by, term.time)[1]))
-    first, last = min(key.time for key in keys), max(key.time for key in keys)
+    times = observed.learn(lambda table: table.numbers(term.time))
+    first, last = float(times.min()), float(times.max())
     process = PROCESSES[term.kind]
     if process.memory is None:
         return Chain(keys, process, None, term.step, first if term.start is None else term.start)
@@ -102,7 +104,7 @@ def process_loading(observed: Observations, term: ProcessTerm, book: PriorBook, 
 
 
 def smooth_loading(observed: Observations, term: SmoothTerm, book: PriorBook) -> Loading:
-    name, spline = observed.spec.name, Spline.learn(term, observed.table)
+    name, spline = observed.spec.name, observed.learn(partial(Spline.learn, term))
     inner = Ridge(spline.heights.shape[1], _sd(observed, term.name, book))
     labels = tuple((name, term.name, str(i + 1)) for i in range(inner.size))
     return Loading(name, term.name, Block((name, term.name), "smooth", Levels(), inner, labels), spline)

@@ -1,6 +1,7 @@
 """Default priors must not shrink what the data determine well, however the columns are coded."""
 
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -56,3 +57,16 @@ def test_columns_lost_in_rounding_are_refused_but_exact_copies_are_not():
 def test_an_offset_without_its_log_is_refused():
     with pytest.raises(fishmodel.InputError, match=r"offset\(log\(year\)\)"):
         fit("y ~ offset(year)", table().assign(y=3), "poisson")
+
+
+@pytest.mark.parametrize("term", ["0 + factor(year)", "factor(year)", "rw1(year)"])
+def test_a_delta_model_predicts_a_year_with_only_zeros(term):
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame({"year": np.arange(2001, 2005).repeat(40)})
+    rows["y"] = rng.gamma(3, 2, 160) * rng.binomial(1, 0.6 * (rows.year > 2001))
+    found = fit(f"y ~ {term}", rows, "delta_gamma")
+    with warnings.catch_warnings(action="ignore"):  # a level with only zeros may fail the verdict
+        medians = fishmodel.predict(found).groupby("year")["q50"].first()
+    assert medians[2001] < 0.5
+    np.testing.assert_allclose(medians.loc[2002:], rows.groupby("year").y.mean().loc[2002:], rtol=0.15)
+    assert ("2001 has only zeros" in str(found.verdict)) == ("factor" in term)

@@ -9,6 +9,7 @@ import pytest
 
 import fishmodel
 from fishmodel.api.inputs import as_model
+from fishmodel.backends import fitting, laplace
 from fishmodel.backends.program import Program
 from fishmodel.dsl import read_spec
 from fishmodel.plan import make_plan
@@ -185,12 +186,16 @@ def test_units_and_rotation_do_not_change_a_field():
     assert (np.abs(metres["q50"] / scale - km["q50"]) < 0.05 * km["sd"]).all()
 
 
-def test_a_coarse_automatic_mesh_is_refined_and_a_users_own_fails(capsys):
+def rough_field():
     rng = np.random.default_rng(0)
-    sites = rng.uniform(0, 100, (400, 2))
+    sites = rng.uniform(0, 60, (400, 2))
     apart = np.linalg.norm(sites[:, None] - sites, axis=2) * np.sqrt(3) / 6
     field = np.linalg.cholesky((1 + apart) * np.exp(-apart) + 0.02 * np.eye(400)) @ rng.normal(size=400)
-    table = pd.DataFrame({"east": sites[:, 0], "north": sites[:, 1], "y": field})
+    return pd.DataFrame({"east": sites[:, 0], "north": sites[:, 1], "y": field})
+
+
+def test_a_coarse_automatic_mesh_is_refined_and_a_users_own_fails(capsys):
+    table = rough_field()
     tree = {"responses": {"y": {"formula": "y ~ matern(east, north)"}}, "space": {"crs": "none"}}
     spec = fishmodel.parse_spec(json.dumps(tree))
     fit = fishmodel.fit(spec, table, backend="laplace", seed=1)
@@ -199,6 +204,15 @@ def test_a_coarse_automatic_mesh_is_refined_and_a_users_own_fails(capsys):
     own = fishmodel.parse_spec(json.dumps(tree | {"space": {"crs": "none", "mesh": {"max_edge": "40"}}}))
     verdict = fishmodel.fit(own, table, backend="laplace", seed=1).verdict
     assert any("too coarse" in fault.cause and "max_edge" in fault.fix for fault in verdict.faults)
+
+
+def test_a_field_that_stan_must_sample_gets_its_mesh_first(monkeypatch):
+    seen = []
+    monkeypatch.setitem(fitting.BACKENDS, "stan", lambda *given: seen.append(given[0]) or laplace.sample(*given))
+    tree = {"responses": {"y": {"formula": "y ~ matern(east, north)"}}, "space": {"crs": "none"}}
+    spec, table = fishmodel.parse_spec(json.dumps(tree | {"fit": {"form": "plain"}})), rough_field()
+    fishmodel.fit(spec, table, seed=1)
+    assert len(seen) == 1 and len(seen[0].space.mesh.nodes) > len(as_model(spec, table).space.mesh.nodes)
 
 
 def test_jags_refuses_a_sampled_field_by_name():

@@ -142,7 +142,8 @@ class Outcome:
         for term in (term for part in self._parts for term in part.predictor.unseen if term.loading.by):
             fitted = {key.group for key in term.loading.block.outer.keys}
             if new := sorted({key.label() for key in term.keys if key.group not in fitted}):
-                lines.append(f"new to the fit, so drawn afresh for the term {term.loading.term}: {listing(new, 4)}")
+                where = f"{term.loading.term} of {term.loading.response}" if len(self._parts) > 1 else term.loading.term
+                lines.append(f"new to the fit, so drawn afresh for the term {where}: {listing(new, 4)}")
         return lines
 
     def chunks(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
