@@ -18,7 +18,7 @@ from tests.docs import support
 from tests.docs.pages import PAGES, ROOT, anchors_of, blocks_of, follow, prose_of, redirected, text_of
 
 SPECS = [(page, block) for page in PAGES for block in blocks_of(page) if block.language in ("yaml", "fish")]
-# Pages that use the examples' files and fits. Commands with these words are slow or need a network, and are only parsed.
+# Pages that use the examples' files and fits. Commands with these words, slow or networked, are only parsed.
 REFERENCE = {
     "batches": ("pip", "dask", "--scheduler"),
     "calibration": ("calibrate",),
