@@ -170,6 +170,18 @@ class Design:
         combinations = (parts for each in self.products for parts in product(*(variable.names for variable in each)))
         return tuple(":".join(parts) or "Intercept" for parts in combinations)
 
+    def referenced(self, table: Table) -> Design:
+        """Each factor's reference becomes the first of its levels that these rows have."""
+
+        def moved(variable: Variable) -> Variable:
+            if not (isinstance(variable, Factor) and variable.contrasted):
+                return variable
+            present = set(table.codes(variable.expr)[1])
+            first = next(level for level in variable.levels if level in present)
+            return replace(variable, levels=tuple(dict.fromkeys((first, *variable.levels))))
+
+        return replace(self, products=tuple(tuple(map(moved, each)) for each in self.products))
+
     def placed(self, places: list[int], width: int) -> Design:
         """Column j goes to places[j], or nowhere if that is -1."""
         return replace(self, selection=indicators(np.array(places, int) % (width + 1), width + 1)[:, :width])

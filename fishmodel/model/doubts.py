@@ -80,8 +80,8 @@ def _columns(response: Response) -> Iterator[Problem]:
         names = [name for name in Design((product,)).names if name in dependent]
         if names and not any(isinstance(each, Numeric) and each in constants for each in product):
             yield Problem(
-                f"{listing(names, 4)} {'is' if len(names) == 1 else 'are'} collinear with earlier columns, "
-                "so only the priors tell their coefficients apart",
+                f"{listing(names, 4)} {'is' if len(names) == 1 else 'are'} collinear with earlier columns, or nearly, "
+                "so their coefficients cannot be read one by one",
                 "remove one of the terms; if they are powers or products of a year, centre the year",
                 product[-1].expr.span,
             )

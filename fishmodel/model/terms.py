@@ -27,6 +27,7 @@ def fixed_design(observed: Observations) -> Design:
     formula = observed.spec.formula
     straight = (Interaction((term.x,), span=term.span) for term in formula.terms if isinstance(term, SmoothTerm))
     design = observed.learn(partial(Design.learn, tuple(dict.fromkeys((*formula.fixed, *straight)))))
+    design = design if observed.with_zeros is None else design.referenced(observed.table)
     if len(set(design.names)) < len(design.names):
         twice = next(name for name in design.names if design.names.count(name) > 1)
         raise InputError(f"two coefficients are named {twice}", "remove one, or rename its column", formula.span)
@@ -45,6 +46,10 @@ def coefficients(observed: Observations, design: Design, book: PriorBook) -> tup
     own, blurred = own_spreads(matrix)
     own[level] /= np.sqrt(matrix.mean(axis=0)[level])  # a rare level is no larger
     widths = 2.5 * (observed.scale if level.any() else np.hypot(observed.scale, observed.centre)) / own
+    if observed.with_zeros is not None:  # a level with no catch is taken to be within a factor of a few of the others
+        largest = abs(matrix).max(axis=0).toarray().ravel()
+        unseen = (abs(design.matrix(observed.table)).sum(axis=0) == 0) & (largest > 0)
+        widths[unseen] = 1 / largest[unseen]
     found = tuple(
         book.parameter(
             (observed.spec.name, "coef", name), "coef", REAL, default("normal", centre, width), centre, width / 9

@@ -66,7 +66,7 @@ def test_a_delta_model_predicts_a_year_with_only_zeros(term):
     rows["y"] = rng.gamma(3, 2, 160) * rng.binomial(1, 0.6 * (rows.year > 2001))
     found = fit(f"y ~ {term}", rows, "delta_gamma")
     with warnings.catch_warnings(action="ignore"):  # a level with only zeros may fail the verdict
-        medians = fishmodel.predict(found).groupby("year")["q50"].first()
-    assert medians[2001] < 0.5
-    np.testing.assert_allclose(medians.loc[2002:], rows.groupby("year").y.mean().loc[2002:], rtol=0.15)
+        means = fishmodel.predict(found).groupby("year")["mean"].first()
+    assert means[2001] < 0.6
+    np.testing.assert_allclose(means.loc[2002:], rows.groupby("year").y.mean().loc[2002:], rtol=0.15)
     assert ("2001 has only zeros" in str(found.verdict)) == ("factor" in term)

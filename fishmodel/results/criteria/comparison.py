@@ -80,10 +80,11 @@ class Comparison:
 
     @property
     def ranked_by(self) -> str:
-        """The first criterion that the most fits have."""
+        """The first criterion that the most fits have; one that flatters some only if no other can rank them."""
         flattered = any(own.flattered for own in self.scores.values())
         usable = [name for name in HIGHER_IS_BETTER if not (flattered and name in FLATTERING)]
-        return max(usable, key=lambda name: self.criteria[name].count())
+        rivalled = max(self.criteria[name].count() for name in usable) >= min(len(self.scores), 2)
+        return max(usable if rivalled else HIGHER_IS_BETTER, key=lambda name: self.criteria[name].count())
 
     def _best_first(self, criterion: str) -> pd.DataFrame:
         ascending = not HIGHER_IS_BETTER[criterion]
