@@ -68,5 +68,5 @@ def prior_notes(model: Model, draws: Draws) -> list[Problem]:
         notes.append(Problem(cause, "check their units, and widen them unless they are firm knowledge"))
     if pressed := [f"{each} at {bound:g}" for each, drawn in values.items() for bound in _pressed_bounds(each, drawn)]:
         cause = f"the posterior presses on a bound: {listing(pressed)}"
-        notes.append(Problem(cause, "move the bound, or use a prior that has none"))
+        notes.append(Problem(cause, "widen the prior; a Tweedie power's own bounds are fixed, so try another family"))
     return notes
