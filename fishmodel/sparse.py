@@ -30,6 +30,11 @@ def row_kron(left: Sparse, right: Sparse) -> Sparse:
     return sp.csr_array((left.data[a] * right.data[b], (row, column)), shape)
 
 
+def compact(matrix: Sparse) -> Sparse:
+    """A CSR matrix with 32-bit indices, which multiply faster; the limits on sizes make them enough."""
+    return sp.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)), matrix.shape)
+
+
 def indicators(codes: Ints, width: int) -> Sparse:
     """Row i has a one in column codes[i]."""
     return sp.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), width))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import signal
 import sys
@@ -61,6 +62,7 @@ def command_line() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # collecting at every 700 objects takes a fifth of the time of the imports
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that chains and scratch files go too
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

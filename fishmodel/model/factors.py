@@ -104,7 +104,7 @@ class Covariance:
         """(draws, size, size): L with correlation matrix L L'."""
         partial = np.tile(np.eye(self.size), (len(theta[self.sds[0].name]), 1, 1))
         if self.partials:
-            partial[:, *np.tril_indices(self.size, -1)] = columns(theta, self.partials)
+            partial[:, np.tri(self.size, k=-1, dtype=bool)] = columns(theta, self.partials)
         left = np.cumprod(np.sqrt((1 - partial) * (1 + partial)), axis=2)
         partial[:, :, 1:] *= left[:, :, :-1]
         return partial

@@ -13,7 +13,7 @@ from fishmodel.model import Model, Response
 from fishmodel.model.blocks import Block, Noise
 from fishmodel.model.parameters import Theta, columns
 from fishmodel.numerics.coordinates import count
-from fishmodel.sparse import Products, Symmetric, indicators, row_pairs
+from fishmodel.sparse import Products, Symmetric, compact, indicators, row_pairs
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -49,7 +49,7 @@ class Entries:
     def onto(self, pattern: Symmetric) -> Sparse:
         """(entries of the pattern, weights)"""
         places = pattern.locate(self.row, self.column)
-        return sp.csr_array((self.value, (places, self.weight)), (len(pattern), self.weights))
+        return compact(sp.csr_array((self.value, (places, self.weight)), (len(pattern), self.weights)))
 
 
 Source = tuple[Entries, Callable[[Theta], Floats]]
@@ -97,7 +97,8 @@ class Quadratic:
         whole = Symmetric(rows, cols, self._width)
         latent = whole.columns < model.size
         self.pattern = Symmetric(whole.rows[latent], whole.columns[latent], model.size)
-        self._sources = [(entries.onto(whole), weights) for entries, weights in sources]
+        self._summing = sp.hstack([sp.csr_array((len(whole), 0)), *(e.onto(whole) for e, _ in sources)], format="csr")
+        self._sources = [(entries.weights, weights) for entries, weights in sources]
         self._tail_rows, self._tail_columns = whole.rows[~latent], whole.columns[~latent] - model.size
         self._tail_sum = indicators(self._tail_rows, self._width).T.tocsr()
 
@@ -149,9 +150,8 @@ class Quadratic:
 
     def at(self, theta: Theta, normalised: bool = True) -> Form:
         draws, size, latent = count(theta), self.model.size, len(self.pattern)
-        values = np.zeros((latent + len(self._tail_rows), draws))
-        for matrix, weights in self._sources:
-            values += matrix @ weights(theta).T
+        stacked = [np.broadcast_to(weights(theta).T, (number, draws)) for number, weights in self._sources]
+        values = self._summing @ np.concatenate([np.zeros((0, draws)), *stacked])
         tail = np.vstack([*(columns(theta, self._sampled).T if self._sampled else ()), -np.ones(draws)])
         # Row i of `pulls` is the sum over tail columns j >= i of K[i, j] z[j], with the diagonal halved.
         halved = np.where(self._tail_rows == self._tail_columns + size, 0.5, 1.0)[:, None]

@@ -10,7 +10,7 @@ from fishmodel.arrays import Floats, Ints, Sparse
 from fishmodel.model import Response
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.quadratic import Entries
-from fishmodel.sparse import Symmetric
+from fishmodel.sparse import Symmetric, compact
 
 MAX_LISTED_PAIRS = 3_000_000  # beyond this many products within rows, well-filled columns are multiplied as a block
 FILLED = 0.2
@@ -55,7 +55,8 @@ class Rows:
     """`matrix` is A, which takes the latent values to the rows."""
 
     def __init__(self, response: Response, matrix: Sparse) -> None:
-        self.response, self.matrix, self._transposed = response, matrix, matrix.T
+        self.response, self.matrix = response, compact(matrix)
+        self._transposed = self.matrix.T
         self._filled = filled_columns(matrix)
         self._block, self._rest = matrix[:, self._filled].toarray(), without(matrix, self._filled)
 

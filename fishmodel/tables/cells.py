@@ -73,8 +73,9 @@ class Cells:
             index, distinct = pd.factorize(self.raw)
         except TypeError:  # cells that hold lists
             index, distinct = pd.factorize(np.array([str(cell) for cell in self.raw], dtype=object))
+        distinct = np.asarray(distinct) if distinct.dtype.kind == "f" else distinct
         if distinct.dtype == np.float32:  # 27.1 was meant, not 27.100000381
-            distinct = np.asarray(distinct).astype(str).astype(float)
+            distinct = distinct.astype(str).astype(float)
         cells = [*distinct.tolist(), ""]  # the index of a null is -1
         if distinct.dtype == np.float64 and np.isfinite(distinct).all():  # there is nothing to parse
             numbers = np.append(distinct + 0.0, np.nan)

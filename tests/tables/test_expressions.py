@@ -160,3 +160,9 @@ def test_dates_give_numbers(stored):
 def test_a_doubtful_date_is_named(text):
     with pytest.raises(InputError, match=f"{text}.*year first"):
         load(DataSpec(), pd.DataFrame({"d": ["2024-01-01", text]})).numbers(parse("days(d)"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "Float32"])
+def test_a_stored_float_is_labelled_as_it_was_typed(dtype):
+    table = load(DataSpec(), pd.DataFrame({"area": pd.Series([27.1, 3, -0.0], dtype=dtype)}))
+    assert table.codes(parse("area"))[1] == ("0", "3", "27.1")
