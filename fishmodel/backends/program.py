@@ -95,14 +95,14 @@ class Program:
     def _tuning(self, pilot: Pilot, settings: Settings) -> dict[str, Any]:
         """A fast form's coordinates are near N(0, 1), so a short warm-up tunes only the step size."""
         plan = self.plan
-        tuning: dict[str, Any] = {"adapt_delta": settings.adapt_delta}
+        tuning: dict[str, Any] = {"adapt_delta": settings.adapt_delta} if settings.warmup else {}
         if isinstance(plan, Explicit):
             if not plan.fast:
                 return tuning
             tuning |= {"step_size": 0.2}
         else:
             tuning |= {"metric": "dense_e", "inv_metric": pilot.correlation, "step_size": 0.5}
-        if settings.warmup < 300:
+        if 0 < settings.warmup < 300:
             tuning |= {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": settings.warmup}
         return tuning
 

@@ -9,7 +9,7 @@ form where the data say little, and the centred form where they say much.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,7 +25,7 @@ from fishmodel.spatial import Mesh
 PILOT_DRAWS = 400
 
 
-@cache
+@lru_cache(maxsize=2)
 def spectrum(mesh: Mesh, vectors: bool) -> tuple[Floats, Floats]:
     """The eigenvalues and, if asked for, the eigenvectors of G V = C V diag(eigenvalues), with V'CV = I."""
     scale = 1 / np.sqrt(mesh.mass())

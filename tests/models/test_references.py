@@ -108,6 +108,12 @@ def test_seeds(shared, backend):
     assert_near(fit, {f"y.{name}": moments for name, moments in zip(names, bugs, strict=True)}, 0.2)
 
 
+@pytest.mark.parametrize("warmup", [0, 5, 400])
+def test_stan_takes_any_length_of_warm_up(warmup):
+    fit = fishmodel.fit(ROOT / "specs/sardine/m3.yaml", warmup=warmup, chains=1, draws=20, seed=1)
+    assert len(fit.draws) == 20 and fit.model.spec.fit.warmup == warmup
+
+
 @pytest.mark.parametrize(
     ("name", "formula", "family", "priors", "parameters"),
     [

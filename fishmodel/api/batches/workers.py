@@ -8,6 +8,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
@@ -129,6 +130,7 @@ def _processes(count: int) -> Iterator[Submit]:
     """
     from loky import ProcessPoolExecutor
 
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")  # it renews one that has grown
     pools: dict[int, Any] = {}  # by the thread that feeds it
     lock, stopped = threading.Lock(), threading.Event()
 
