@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fishmodel.arrays import Floats
+from fishmodel.model import Model
+from fishmodel.model.model import independent_parts
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.bending import Bend
 from fishmodel.numerics.importance import Mixture, Sampler, Weighted
@@ -56,15 +58,29 @@ def _from(marginal: Marginal, mode: Normal, sample: Weighted | None, tabulated: 
     return Pilot(marginal, bend, (correlation + correlation.T) / 2, tabulated)
 
 
+def _mode(marginal: Marginal) -> Normal:
+    return find_mode(marginal.log_posterior, marginal.coordinates.start, marginal.coordinates.units)
+
+
+def _untabulated(model: Model, bent: bool) -> Pilot:
+    mode = _mode(marginal := Marginal(model))
+    if not (bent and (size := len(mode.mean))):  # only starting values are needed
+        return _from(marginal, mode, None)
+    sampler = Sampler(marginal.log_posterior, Mixture.around(mode), np.random.default_rng(0))
+    return _from(marginal, mode, sampler.run(min(32 * size, 256), 60 + 25 * size, min(128 * size, 2048)))
+
+
 def run_pilot(plan: Plan, strictness: float = 1.0) -> Pilot:
     """It has its own fixed seed: the same model always gives the same data."""
-    marginal = Marginal(plan.model)
-    coordinates = marginal.coordinates
-    mode = find_mode(marginal.log_posterior, coordinates.start, coordinates.units)
+    model, parts = plan.model, independent_parts(plan.model)
     if isinstance(plan, Collapsed) and plan.tables:
+        mode = _mode(marginal := Marginal(model))
         tabulated, sample = tabulate(plan, mode, strictness)
         return _from(marginal, mode, sample, tabulated)
-    if not (plan.fast and len(mode.mean)):  # only starting values are needed
-        return _from(marginal, mode, None)
-    sampler, size = Sampler(marginal.log_posterior, Mixture.around(mode), np.random.default_rng(0)), len(mode.mean)
-    return _from(marginal, mode, sampler.run(min(32 * size, 256), 60 + 25 * size, min(128 * size, 2048)))
+    if len(parts) == 1:
+        return _untabulated(model, plan.fast)
+    terms, correlation = np.zeros((len(model.free), 4)), np.zeros((len(model.free),) * 2)
+    for part in parts:
+        own, places = _untabulated(part, plan.fast), np.array([model.free.index(each) for each in part.free], int)
+        terms[places], correlation[np.ix_(places, places)] = own.bend.terms, own.correlation
+    return Pilot(Marginal(model), Bend(terms), correlation)

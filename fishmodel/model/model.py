@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -170,3 +170,17 @@ class Model:
                 pairs = (root @ root.mT)[:, *np.tril_indices(inner.size, -1)]
                 reported |= {each.name: pair for each, pair in zip(inner.partials, pairs.T, strict=True)}
         return reported
+
+
+def independent_parts(model: Model) -> list[Model]:
+    """Responses that share no block and no parameter have independent posteriors."""
+    groups: list[tuple[set[object], set[Response]]] = []
+    for response in model.responses:
+        owned: set[object] = {each for term in response.terms for each in (term.block, *term.block.parameters)}
+        members = {response}
+        for group in [group for group in groups if group[0] & owned]:
+            groups.remove(group)
+            owned, members = owned | group[0], members | group[1]
+        groups.append((owned, members))
+    parts = [replace(model, responses=tuple(r for r in model.responses if r in members)) for _, members in groups]
+    return [part if any(b.kind == "field" for b in part.blocks) else replace(part, space=None) for part in parts]

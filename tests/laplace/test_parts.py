@@ -6,7 +6,7 @@ import pytest
 import fishmodel
 from fishmodel.backends import draws
 from fishmodel.backends.laplace import sampling
-from fishmodel.backends.laplace.parts import independent_parts
+from fishmodel.model.model import independent_parts
 from tests.models.random_models import panel
 
 FORMULAS = {"a": "a ~ x + (1 |id| g)", "b": "b ~ t + (1 | h)", "c": "c ~ 1 + (1 |id| g)", "d": "d ~ 0"}

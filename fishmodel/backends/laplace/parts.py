@@ -1,6 +1,6 @@
-"""Responses that share no latent value and no parameter have independent posteriors, and are fitted apart.
+"""Joining the fits of a model's independent parts.
 
-Importance sampling weakens quickly with the number of parameters, so this keeps a delta model or twenty species cheap.
+Importance sampling weakens quickly as parameters are added, so a delta model's parts, or species, go apart.
 """
 
 from __future__ import annotations
@@ -14,20 +14,7 @@ from fishmodel.backends.draws import Draws, choose_kept
 from fishmodel.backends.run import Run
 from fishmodel.backends.verdict import Verdict
 from fishmodel.dsl.spec import Name
-from fishmodel.model import Model, Response
-
-
-def independent_parts(model: Model) -> list[Model]:
-    groups: list[tuple[set[object], set[Response]]] = []
-    for response in model.responses:
-        owned: set[object] = {each for term in response.terms for each in (term.block, *term.block.parameters)}
-        members = {response}
-        for group in [group for group in groups if group[0] & owned]:
-            groups.remove(group)
-            owned, members = owned | group[0], members | group[1]
-        groups.append((owned, members))
-    parts = [replace(model, responses=tuple(r for r in model.responses if r in members)) for _, members in groups]
-    return [part if any(b.kind == "field" for b in part.blocks) else replace(part, space=None) for part in parts]
+from fishmodel.model import Model
 
 
 def _order(draws: Draws, size: int, kept: Ints) -> Ints:

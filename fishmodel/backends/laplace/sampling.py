@@ -12,9 +12,10 @@ from fishmodel.backends.laplace.effort import CHEAP, Effort
 from fishmodel.backends.laplace.integration import Integration, by_table, directly
 from fishmodel.backends.laplace.judgement import Judgement
 from fishmodel.backends.laplace.modes import find_modes
-from fishmodel.backends.laplace.parts import independent_parts, joined
+from fishmodel.backends.laplace.parts import joined
 from fishmodel.backends.run import Resources, Run
 from fishmodel.model import Model
+from fishmodel.model.model import independent_parts
 from fishmodel.numerics.importance import Mixture
 from fishmodel.numerics.marginal import Marginal
 from fishmodel.plan import Collapsed, make_plan
