@@ -44,10 +44,15 @@ def complete(
         kept = choose_kept(chains, each, latent)
         coefficients, effects = _conditionals(marginal, theta, kept, rng)
     else:
-        kept = choose_kept(chains, each, latent, int(np.clip(FIELD_VALUES // latent, *FIELD_DRAWS)))
+        kept = choose_kept(chains, each, latent, field_draws(latent))
         coefficients = tabulated.draw_coefficients(theta, rng)
         coefficients[kept], effects = _conditionals(marginal, select(theta, kept), np.arange(len(kept)), rng)
     return Draws(chains, theta, coefficients, kept, effects)
+
+
+def field_draws(size: int) -> int:
+    """How many draws to keep of a tabulated field with this many latent values."""
+    return int(np.clip(FIELD_VALUES // size, *FIELD_DRAWS))
 
 
 def check_table(

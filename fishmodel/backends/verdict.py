@@ -34,10 +34,12 @@ class Verdict:
     def adding(self, faults: Iterable[Problem] = (), notes: Iterable[Problem] = ()) -> Verdict:
         return Verdict(self.evidence, (*self.faults, *faults), (*self.notes, *notes))
 
-    def __str__(self) -> str:
-        head = "the fit can be used" if self.ok else "DO NOT TRUST THIS FIT"
+    def render(self, head: str) -> str:
         findings = [each.render("problem") for each in self.faults] + [each.render("note") for each in self.notes]
         return "\n".join([f"Verdict: {head}. {self.evidence}", *findings])
+
+    def __str__(self) -> str:
+        return self.render("the fit can be used" if self.ok else "DO NOT TRUST THIS FIT")
 
 
 def _fights(parameter: Parameter, values: Floats) -> bool:

@@ -161,9 +161,7 @@ class Calibration:
             "",
             *columns([["quantity", "finding", "coverage_90", "p_value"], *rows], labels=2),
             "",
-            f"Verdict: {head}. {verdict.evidence}",
-            *(each.render("problem") for each in verdict.faults),
-            *(each.render("note") for each in verdict.notes),
+            verdict.render(head),
             f"Saved in {self.folder}; the plots are {PLOTS}",
         ]
         return printable("\n".join(lines))

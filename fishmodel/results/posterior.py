@@ -96,6 +96,5 @@ def from_tree(tree: DataTree, model: Model) -> tuple[Draws, dict[str, Floats]]:
     theta = Coordinates(model.parameters).complete(values[:, : len(model.free)])
     stats = {str(k): v.values for k, v in tree["sample_stats"].data_vars.items()} if "sample_stats" in tree else {}
     draws = Draws(chains, theta, values[:, len(model.free) :], kept, np.hstack(effects), stats)
-    if "reported" in state.coords:
-        state = state.sel(reported=[*map(dotted, model.reported(theta, draws.coefficients))])
+    state = state.sel(reported=[*map(dotted, model.reported(theta, draws.coefficients))])
     return draws, {name: state[name].values for name in ("ess_bulk", "ess_tail", "r_hat")}

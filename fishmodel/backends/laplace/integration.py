@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fishmodel.arrays import Floats, Ints
-from fishmodel.backends.completion import FIELD_DRAWS, FIELD_VALUES, check_table
+from fishmodel.backends.completion import check_table, field_draws
 from fishmodel.backends.draws import MAX_STORED_VALUES, Draws, choose_kept
 from fishmodel.backends.laplace.correction import Correction
 from fishmodel.backends.laplace.effort import CHEAP, Effort
@@ -78,7 +78,7 @@ def by_table(
     if faults:
         proposal = Mixture.fit(sample.points, sample.tempered, rng)
         return directly(marginal, proposal, None, replace(effort, informed=True), rng)
-    kept = choose_kept(1, effort.draws, size, int(np.clip(FIELD_VALUES // size, *FIELD_DRAWS) * effort.scale))
+    kept = choose_kept(1, effort.draws, size, int(field_draws(size) * effort.scale))
     distinct = min(max(effort.affordable // 4, int(FIELD_POINTS * effort.scale)), len(kept))
     few = chosen[_representatives(sample.points[chosen], distinct, rng)]
     chosen[kept] = rng.permutation(np.resize(few, len(kept)))

@@ -14,7 +14,7 @@ from fishmodel.model import Model, Response
 from fishmodel.model.parameters import Theta
 from fishmodel.numerics.coordinates import count, select
 from fishmodel.numerics.importance import Mixture, Sampler, Weighted
-from fishmodel.numerics.marginal import Marginal
+from fishmodel.numerics.marginal import ROUGH_TOLERANCE, Marginal
 from fishmodel.numerics.mode import find_mode
 from fishmodel.results.criteria.reduced import without
 from fishmodel.results.fit import Fit
@@ -23,7 +23,6 @@ WANTED_ERROR = 0.04
 MAX_ERROR = 0.2  # past this, too few points are effective for the error itself to be believed
 MOST_POINTS = 16_384
 PROPOSAL_DRAWS = 2000
-ROUGH_MODE = 1e-4  # the squared distance to the latent mode, in sds, that is near enough for sampling
 FAR = 0.02  # a proposal that leaves less than this share of its points effective is in the wrong place
 MOST_ROUNDS = 8
 ROUND, PAIRS = 128, 8  # a correction's points in each round, and pairs of latent vectors at each point
@@ -96,7 +95,7 @@ def _integrate(model: Model, theta: Theta, rng: np.random.Generator) -> Integral
     if not coordinates.free:
         return Integral(marginal, Weighted(points[:1], marginal.log_posterior(points[:1])), rng)
     size = 2 ** int(np.ceil(np.log2(max(24 * points.shape[1], 8 * marginal.batch, 128))))
-    marginal.tolerance = ROUGH_MODE
+    marginal.tolerance = ROUGH_TOLERANCE
     sampler = Sampler(marginal.log_posterior, Mixture.fit(points, np.full(len(points), 1 / len(points)), rng), rng)
     if not (sample := sampler.extend(size)).effective_size >= FAR * size:
         mode = find_mode(Marginal(model).log_posterior, np.median(points, axis=0), coordinates.units)
