@@ -9,7 +9,8 @@ from click.testing import CliRunner
 from scipy import special, stats
 
 import fishmodel
-from fishmodel.backends.laplace import integration
+from fishmodel.backends.laplace import integration, sampling
+from fishmodel.backends.laplace.modes import Mode, find_modes
 from fishmodel.cli import command_line
 from fishmodel.errors import Problem
 from fishmodel.numerics.importance import Mixture, Sampler
@@ -108,6 +109,18 @@ def test_two_modes_fail_the_verdict(spec):
     priors = "priors:\n  sd: precision(gamma(1, 0.00005))\n  sigma: precision(gamma(1, 0.00005))\n"
     [fault, *_] = fishmodel.fit(spec("y ~ (1 | g)", rest=priors), data).verdict.faults
     assert "more than one mode" in fault.cause and "--backend stan" in fault.fix
+
+
+def test_a_correction_left_out_for_a_slight_second_mode_fails_the_verdict(spec, monkeypatch):
+    def with_a_slight_one(*arguments):
+        [mode] = find_modes(*arguments)
+        return [mode, Mode(Normal(mode.normal.mean - 8 * mode.normal.sd, mode.normal.covariance), mode.height - 6)]
+
+    monkeypatch.setattr(sampling, "find_modes", with_a_slight_one)
+    fit = fishmodel.fit(spec("y ~ (1 | g)", "bernoulli", "priors:\n  coef: flat\n  sd: flat\n"), groups(1000, 10, 1.0))
+    [fault] = fit.verdict.faults
+    assert "could not be corrected" in fault.cause and "--backend stan" in fault.fix
+    assert "correct" not in fit.verdict.evidence + "".join(fit.run.method)
 
 
 def test_a_level_with_only_zeros_fails_the_verdict(spec):

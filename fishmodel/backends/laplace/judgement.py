@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fishmodel.arrays import Floats, Ints
-from fishmodel.backends.laplace.correction import Correction
+from fishmodel.backends.laplace.correction import MAX_ERROR, Correction
 from fishmodel.backends.laplace.effort import MIN_ESS, Effort
 from fishmodel.backends.laplace.integration import Integration
 from fishmodel.backends.laplace.modes import Mode, shares
@@ -36,6 +36,7 @@ class Judgement:
     effort: Effort
     modes: list[Mode]
     correction: Correction | None
+    corrected: bool  # whether that was applied
     integration: Integration
 
     @cached_property
@@ -70,6 +71,9 @@ class Judgement:
             moved = f"moves {worst} by {correction.size:.2g} posterior sds" if correction.size < 100 else "is unbounded"
             cause = f"Laplace's approximation is poor here: the next term of its expansion {moved}"
             yield Problem(f"{cause}, as happens when each effect has few rows, or rows that say little", STAN)
+        elif not self.corrected and correction.size > MAX_ERROR:
+            cause = f"Laplace's approximation is off by about {correction.size:.2g} posterior sds"
+            yield Problem(f"{cause}, and could not be corrected because the posterior has another mode", STAN)
         pairs = zip(self.model.coefficients, correction.skewness, strict=True)
         if skewed := [each for each, skewness in pairs if not abs(skewness) <= MAX_SKEWNESS]:
             cause = f"the posterior of {listing(skewed, 4)} is far from normal, as when a level has only zeros"
@@ -105,7 +109,7 @@ class Judgement:
             if not (sample.pareto_k <= MAX_K or sample.heavy):
                 tail = f"no weight is over {sample.weights.max() * len(sample.points):.1f} times their mean"
             evidence = f"The importance ESS is {self.effective_size:.0f}, and {tail}."
-            if correction and correction.sound:
+            if correction and correction.sound and self.corrected:
                 evidence += f" The next-order correction moved parameters by up to {correction.size:.2f} sds."
         approximation = self._approximation_faults(correction) if correction else ()
         return Verdict(evidence, (*approximation, *self._mode_faults(), *self._sampling_faults()))

@@ -22,8 +22,8 @@ from fishmodel.plan import Collapsed, make_plan
 from fishmodel.text import counted
 
 
-def _method(model: Model, integration: Integration) -> tuple[str, ...]:
-    how = "exactly" if model.gaussian else "by Laplace's method, corrected to the next order"
+def _method(model: Model, integration: Integration, corrected: bool) -> tuple[str, ...]:
+    how = "exactly" if model.gaussian else "by Laplace's method" + ", corrected to the next order" * corrected
     through = "a table of the field" if integration.table_error is not None else "one sparse factorisation"
     lines = [f"integrate out {counted(model.size, 'latent value')} {how}, through {through}"] * bool(model.size)
     sampled = f"importance sample {counted(len(model.free), 'parameter')}, at {len(integration.sample.points):,} points"
@@ -45,20 +45,21 @@ def _sample_whole(model: Model, rng: np.random.Generator) -> Run:
     modes = find_modes(marginal, effort, rng)
     normals = [mode.normal for mode in modes]
     correction = Correction.of(marginal, normals[0], rng) if model.size and not model.gaussian else None
+    corrected = correction is not None and correction.usable and len(modes) == 1  # it is measured about one mode
     if tabulable and isinstance(plan, Collapsed) and len(modes) == 1 and effort.cost > CHEAP:
         integration = by_table(marginal, plan, normals[0], effort, rng)
-    elif correction and correction.usable and len(modes) == 1:
+    elif correction and corrected:
         integration = directly(marginal, Mixture.around(correction.moved), correction, effort, rng)
     else:
         integration = directly(marginal, Mixture.around(*normals), None, effort, rng)
-    judgement = Judgement(model, effort, modes, correction, integration)
+    judgement = Judgement(model, effort, modes, correction, corrected, integration)
     used = replace(asked, chains=effort.settings.chains, draws=effort.settings.draws, seed=effort.settings.seed)
     return Run(
         replace(model, spec=replace(model.spec, fit=used)),
         integration.draws,
         judgement.convergence,
         judgement.verdict,
-        _method(model, integration),
+        _method(model, integration, corrected),
         {"compile": 0.0, "sample": cpu_seconds() - start},
         approximate=correction is not None,
         diagnostics=judgement.diagnostics,
